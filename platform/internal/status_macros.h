@@ -13,7 +13,8 @@
 #define SE_RETURN_IF_ERROR(...)                                    \
   do {                                                             \
     if (::absl::Status se_status = (__VA_ARGS__); !se_status.ok()) \
-      [[unlikely]] return se_status;                               \
+        [[unlikely]]                                               \
+      return se_status;                                            \
   } while (false)
 
 #define SE_ASSIGN_OR_RETURN(lhs, ...) \

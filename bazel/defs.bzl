@@ -1,0 +1,65 @@
+"""The C++ rules of this repository.
+
+They take the arguments of cc_library, cc_binary and cc_test. Every header, one in `srcs` too, is
+included as "stream_executor/<path in the repository>".
+"""
+
+_INCLUDE_PATH = {
+    "include_prefix": "stream_executor",
+    "strip_include_prefix": "/",
+}
+
+# A program with its own C++ runtime needs only glibc, and lets a vendor's library load a newer one.
+_STATIC_RUNTIME = ["-l:libstdc++.a", "-static-libgcc"]
+
+def _warnings():
+    # Another project's compiler may warn of other things, and that mustn't break its build.
+    return ["-Wall", "-Wextra", "-Werror"] if native.repository_name() == "@" else []
+
+def _private_headers(name, srcs, testonly):
+    headers = [src for src in srcs if src.endswith((".h", ".inc"))] if type(srcs) == "list" else []
+    if not headers:
+        return []
+    native.cc_library(
+        name = name + "_private_headers",
+        hdrs = headers,
+        testonly = testonly,
+        visibility = ["//visibility:private"],
+        **_INCLUDE_PATH
+    )
+    return [":{}_private_headers".format(name)]
+
+def se_cc_library(name, srcs = [], deps = [], copts = [], testonly = None, **kwargs):
+    """A cc_library."""
+    native.cc_library(
+        name = name,
+        srcs = srcs,
+        deps = deps + _private_headers(name, srcs, testonly),
+        copts = _warnings() + copts,
+        linkstatic = True,
+        testonly = testonly,
+        **(_INCLUDE_PATH | kwargs)
+    )
+
+def se_cc_binary(name, srcs = [], deps = [], copts = [], linkopts = [], testonly = None, **kwargs):
+    """A cc_binary that needs only glibc."""
+    native.cc_binary(
+        name = name,
+        srcs = srcs,
+        deps = deps + _private_headers(name, srcs, testonly),
+        copts = _warnings() + copts,
+        linkopts = linkopts + _STATIC_RUNTIME,
+        testonly = testonly,
+        **kwargs
+    )
+
+def se_cc_test(name, srcs = [], deps = [], copts = [], linkopts = [], **kwargs):
+    """A cc_test. Its own sources aren't optimised, which compiles them several times faster."""
+    native.cc_test(
+        name = name,
+        srcs = srcs,
+        deps = deps + _private_headers(name, srcs, testonly = True),
+        copts = ["-O0", "-U_FORTIFY_SOURCE", "-Wno-sign-compare"] + copts,
+        linkopts = linkopts + _STATIC_RUNTIME,
+        **kwargs
+    )

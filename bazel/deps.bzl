@@ -1,0 +1,48 @@
+"""Third-party dependencies, for WORKSPACE files."""
+
+load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
+load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
+load(":pinned_repository.bzl", "pinned_repository")
+
+_PINNED_GROUPS = [
+    "cuda_headers",
+    "libraries",
+]
+
+def pinned_repositories():
+    """Declares @streamexec_GROUP for each group of packages that a target can depend on."""
+    for group in _PINNED_GROUPS:
+        maybe(
+            pinned_repository,
+            name = "streamexec_" + group,
+            build_file = Label("//bazel/third_party:{}.BUILD".format(group)),
+            group = group,
+        )
+
+def streamexec_dependencies():
+    """Declares what the library needs, except what the calling workspace has declared."""
+    maybe(
+        http_archive,
+        name = "com_google_absl",
+        sha256 = "f50e5ac311a81382da7fa75b97310e4b9006474f9560ac46f54a9967f07d4ae3",
+        strip_prefix = "abseil-cpp-20240722.0",
+        urls = ["https://github.com/abseil/abseil-cpp/releases/download/20240722.0/abseil-cpp-20240722.0.tar.gz"],
+    )
+    pinned_repositories()
+
+def streamexec_test_dependencies():
+    """Declares what only streamexec's own tests and benchmarks need."""
+    maybe(
+        http_archive,
+        name = "com_google_googletest",
+        sha256 = "78c676fc63881529bf97bf9d45948d905a66833fbfa5318ea2cd7478cb98f399",
+        strip_prefix = "googletest-1.16.0",
+        urls = ["https://github.com/google/googletest/releases/download/v1.16.0/googletest-1.16.0.tar.gz"],
+    )
+    maybe(
+        http_archive,
+        name = "com_github_google_benchmark",
+        sha256 = "32131c08ee31eeff2c8968d7e874f3cb648034377dfc32a4c377fa8796d84981",
+        strip_prefix = "benchmark-1.9.1",
+        urls = ["https://github.com/google/benchmark/archive/refs/tags/v1.9.1.tar.gz"],
+    )
