@@ -34,7 +34,8 @@ struct PtxHeader {
 };
 
 // The text within `bytes`: after any byte-order mark, and up to the first NUL.
-// The driver wants this, with one NUL after it. The readers apply it themselves.
+// The driver wants this, with one NUL after it. The readers apply it
+// themselves.
 std::string_view PtxText(std::string_view bytes);
 
 // Whether the first thing after any comments is `.version`.
