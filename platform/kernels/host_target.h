@@ -153,14 +153,15 @@ struct Kernel<kBody> {
   }
 #if defined(__x86_64__) && defined(__OPTIMIZE__) && !defined(SE_BASELINE_ONLY)
   SE_INTERNAL_ENTRY
-      __attribute__((target("avx2,fma,bmi,bmi2"))) static const char* Avx2(
-          const SeHostCall* call) {
+  __attribute__((target("avx2,fma,bmi,bmi2"))) static const char* Avx2(
+      const SeHostCall* call) {
     return Call(call);
   }
   SE_INTERNAL_ENTRY
-      __attribute__((target("avx2,fma,bmi,bmi2,avx512f,avx512bw,avx512cd,"
-                            "avx512dq,avx512vl"))) static const char*
-      Avx512(const SeHostCall* call) {
+  __attribute__((
+      target("avx2,fma,bmi,bmi2,avx512f,avx512bw,avx512cd,"
+             "avx512dq,avx512vl"))) static const char*
+  Avx512(const SeHostCall* call) {
     return Call(call);
   }
   static constexpr SeHostEntry kEntries[] = {

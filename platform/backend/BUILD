@@ -1,0 +1,41 @@
+load("//bazel:defs.bzl", "se_cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+se_cc_library(
+    name = "backend",
+    srcs = ["stream_executor_interface.cc"],
+    hdrs = [
+        "commands.h",
+        "stream_executor_interface.h",
+    ],
+    deps = [
+        "//platform:values",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings:cord",
+        "@com_google_absl//absl/time",
+        "@com_google_absl//absl/types:span",
+    ],
+)
+
+se_cc_library(
+    name = "disk_cache",
+    hdrs = ["disk_cache.h"],
+    deps = [
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status:statusor",
+    ],
+)
+
+se_cc_library(
+    name = "shared_library",
+    srcs = ["shared_library.cc"],
+    hdrs = ["shared_library.h"],
+    linkopts = ["-ldl"],
+    deps = [
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+)

@@ -1,0 +1,58 @@
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+
+#include "absl/strings/cord.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+constexpr std::string_view kFaultPayload = "streamexec/device_fault";
+
+absl::Status NoCapture() {
+  return absl::UnimplementedError("this device can't capture a stream");
+}
+
+}  // namespace
+
+absl::Status DeviceFault(std::string_view message) {
+  absl::Status status = absl::InternalError(message);
+  status.SetPayload(kFaultPayload, absl::Cord());
+  return status;
+}
+
+bool IsDeviceFault(const absl::Status& status) {
+  return status.GetPayload(kFaultPayload).has_value();
+}
+
+absl::StatusOr<int> KernelInterface::MaxActiveBlocksPerCore(
+    ThreadDim /*threads*/, uint64_t /*shared_bytes*/) {
+  return absl::UnimplementedError("this device doesn't report occupancy");
+}
+
+absl::Status StreamInterface::BeginCapture() { return NoCapture(); }
+
+absl::StatusOr<std::shared_ptr<CapturedWork>> StreamInterface::EndCapture() {
+  return NoCapture();
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): overrides keep it.
+absl::Status StreamInterface::RetainInCapture(
+    std::shared_ptr<const void> /*object*/) {
+  return NoCapture();
+}
+
+absl::StatusOr<MemoryUsage> StreamExecutorInterface::GetMemoryUsage() {
+  return absl::UnimplementedError("this device doesn't report its free memory");
+}
+
+absl::StatusOr<std::unique_ptr<CommandBufferInterface>>
+StreamExecutorInterface::CreateCommandBuffer(const CommandList& /*commands*/) {
+  return absl::UnimplementedError(
+      "this device has no command buffers of its own");
+}
+
+absl::StatusOr<std::unique_ptr<StreamInterface>>
+StreamExecutorInterface::WrapStream(void* /*native_stream*/) {
+  return absl::UnimplementedError("this device has no native streams to wrap");
+}
+
+}  // namespace stream_executor::inline v1::internal

@@ -1,0 +1,201 @@
+// Kernel arguments. Most callers just list them in Stream::Launch. Where they
+// are known only at run time:
+//
+//   KernelArgsArray<4> args;
+//   args.add_argument(2.0f);
+//   args.add_device_memory_argument(x);
+//   stream->Launch(dims, *kernel, args);
+//
+// An argument is device memory, nullptr, or any trivially copyable value.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_KERNEL_ARGS_H_
+#define STREAM_EXECUTOR_PLATFORM_KERNEL_ARGS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "absl/container/inlined_vector.h"
+#include "stream_executor/platform/device_memory.h"
+
+namespace stream_executor::inline v1 {
+
+enum class MemoryAccess : uint8_t { kRead, kWrite };  // kWrite may read, too.
+
+struct KernelArgType {
+  enum Kind : uint32_t { kValue, kReadMemory, kWriteMemory };
+
+  bool is_memory() const { return kind != kValue; }
+  // The bytes that hold the argument on the host.
+  size_t stored_size() const {
+    return is_memory() ? sizeof(DeviceMemoryBase) : size;
+  }
+
+  uint32_t size = 0;  // The bytes that the kernel receives.
+  Kind kind = kValue;
+};
+
+// A view of a launch's arguments. It borrows them.
+class KernelArgs {
+ public:
+  constexpr KernelArgs() = default;
+  // A memory argument's value is a DeviceMemoryBase.
+  constexpr KernelArgs(const void* const* values, const KernelArgType* types,
+                       size_t size)
+      : values_(values), types_(types), size_(size) {}
+
+  size_t size() const { return size_; }
+  const KernelArgType& type(size_t i) const { return types_[i]; }
+  // values()[i] points to the type(i).size bytes that the kernel receives.
+  const void* const* values() const { return values_; }
+  // Requires type(i).is_memory().
+  const DeviceMemoryBase& memory(size_t i) const {
+    return *static_cast<const DeviceMemoryBase*>(values_[i]);
+  }
+
+ private:
+  const void* const* values_ = nullptr;
+  const KernelArgType* types_ = nullptr;
+  size_t size_ = 0;
+};
+
+namespace internal {
+
+template <typename T>
+inline constexpr bool kIsReadOnlyMemory = false;
+template <typename T>
+inline constexpr bool kIsReadOnlyMemory<DeviceMemory<const T>> = true;
+inline constexpr DeviceMemoryBase kNullMemory;
+
+template <typename T>
+constexpr KernelArgType ArgType() {
+  if constexpr (kIsReadOnlyMemory<T> || std::is_null_pointer_v<T>) {
+    return {sizeof(void*), KernelArgType::kReadMemory};
+  } else if constexpr (std::is_base_of_v<DeviceMemoryBase, T>) {
+    return {sizeof(void*), KernelArgType::kWriteMemory};
+  } else {
+    static_assert(
+        std::is_trivially_copyable_v<T>,
+        "a kernel argument must be device memory or trivially copyable");
+    return {sizeof(T),
+            KernelArgType::kValue};  // NOLINT(bugprone-sizeof-expression)
+  }
+}
+
+template <typename T>
+const void* ArgValue(const T& value) {
+  if constexpr (std::is_null_pointer_v<T>) {
+    return &kNullMemory;
+  } else {
+    return static_cast<const void*>(&value);
+  }
+}
+
+// Views arguments that are known at compile time, without copying them.
+template <typename... Args>
+class ArgPack {
+ public:
+  explicit ArgPack(const Args&... args) : values_{ArgValue(args)...} {}
+  KernelArgs view() const {
+    return {values_.data(), kTypes.data(), sizeof...(Args)};
+  }
+
+ private:
+  static constexpr std::array<KernelArgType, sizeof...(Args)> kTypes = {
+      ArgType<Args>()...};
+  std::array<const void*, sizeof...(Args)> values_;
+};
+
+// True of a list of arguments, and false of one KernelArgs or KernelArgsArray.
+template <typename... Args>
+concept LooseArgs = (!std::is_convertible_v<const Args&, KernelArgs> && ...);
+
+}  // namespace internal
+
+// Owns copies of arguments. It holds N scalars or buffers without allocating,
+// and grows as needed.
+template <size_t N>
+class KernelArgsArray {
+ public:
+  KernelArgsArray() = default;
+  explicit KernelArgsArray(KernelArgs args) { assign(args); }
+  KernelArgsArray(const KernelArgsArray& other) { assign(other); }
+  KernelArgsArray& operator=(const KernelArgsArray& other) {
+    if (this != &other) assign(other);
+    return *this;
+  }
+
+  template <typename T>
+  void add_argument(const T& value) {
+    Add(internal::ArgType<T>(), internal::ArgValue(value));
+  }
+  void add_device_memory_argument(const DeviceMemoryBase& memory,
+                                  MemoryAccess access = MemoryAccess::kWrite) {
+    Add({sizeof(void*), access == MemoryAccess::kRead
+                            ? KernelArgType::kReadMemory
+                            : KernelArgType::kWriteMemory},
+        &memory);
+  }
+  void add_bytes_argument(const void* bytes, uint32_t size) {
+    Add({size, KernelArgType::kValue}, bytes);
+  }
+
+  // Replaces the contents with a copy of `args`, which must lie elsewhere.
+  void assign(KernelArgs args) {
+    clear();
+    for (size_t i = 0; i < args.size(); ++i)
+      Add(args.type(i), args.values()[i]);
+  }
+  // Keeps the capacity.
+  void clear() {
+    values_.resize(0);
+    types_.resize(0);
+    words_.resize(0);
+  }
+
+  size_t number_of_arguments() const { return types_.size(); }
+  operator KernelArgs() const {  // NOLINT(google-explicit-constructor)
+    return {values_.data(), types_.data(), types_.size()};
+  }
+
+ private:
+  struct alignas(8) Word {
+    std::byte bytes[8];
+  };
+  static constexpr size_t kInline = N > 0 ? N : 1;
+  static size_t WordsFor(KernelArgType type) {
+    return (type.stored_size() + sizeof(Word) - 1) / sizeof(Word);
+  }
+
+  void Add(KernelArgType type, const void* value) {
+    const Word* before = words_.data();
+    const size_t offset = words_.size();
+    words_.resize(offset + WordsFor(type));
+    if (const Word* next = words_.data(); next != before) {
+      for (size_t i = 0; i < types_.size(); next += WordsFor(types_[i++]))
+        values_[i] = next;
+    }
+    if (type.size != 0)
+      std::memcpy(words_.data() + offset, value, type.stored_size());
+    types_.push_back(type);
+    values_.push_back(words_.data() + offset);
+  }
+
+  absl::InlinedVector<const void*, kInline> values_;
+  absl::InlinedVector<KernelArgType, kInline> types_;
+  absl::InlinedVector<Word, kInline * sizeof(DeviceMemoryBase) / sizeof(Word)>
+      words_;
+};
+
+// Copies `args`, for a call that takes KernelArgs.
+template <typename... Args>
+KernelArgsArray<sizeof...(Args)> PackKernelArgs(const Args&... args) {
+  return KernelArgsArray<sizeof...(Args)>(
+      internal::ArgPack<Args...>(args...).view());
+}
+
+}  // namespace stream_executor::inline v1
+
+#endif  // STREAM_EXECUTOR_PLATFORM_KERNEL_ARGS_H_

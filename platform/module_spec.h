@@ -1,0 +1,213 @@
+// Specs describe one program in every form that its compiler made of it. An
+// executor picks the image that suits its device.
+//
+//   MultiModuleLoaderSpec spec;
+//   spec.AddCudaCubinInMemory(cubin).AddCudaPtxInMemory(ptx)
+//       .AddHostObjectOnDisk("saxpy.so");
+//
+// A format may be added several times, say for several compute capabilities:
+// each image names its own target. Files are read at each load. Specs are
+// values, and thread-compatible.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_MODULE_SPEC_H_
+#define STREAM_EXECUTOR_PLATFORM_MODULE_SPEC_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace stream_executor::inline v1 {
+
+// The built-in formats, under the names that plans use. Plugins add their own.
+namespace image_format {
+inline constexpr std::string_view kCubin = "cubin";
+inline constexpr std::string_view kPtx = "ptx";
+inline constexpr std::string_view kFatbin = "fatbin";
+inline constexpr std::string_view kHsaco = "hsaco";  // Or an offload bundle.
+inline constexpr std::string_view kOpenCL = "opencl";
+inline constexpr std::string_view kOpenCLBinary = "opencl_binary";
+inline constexpr std::string_view kSpirv = "spirv";
+inline constexpr std::string_view kHost = "host";
+}  // namespace image_format
+
+namespace internal {
+template <typename T>
+concept ByteRange = requires(const T& range) {
+  range.size();
+  requires sizeof(*range.data()) == 1;
+};
+}  // namespace internal
+
+// An image in memory. It borrows a view or an lvalue container, which must stay
+// valid until the spec's last load returns. It owns a string or vector that is
+// moved into it.
+class ImageBytes {
+ public:
+  ImageBytes() = default;
+  ImageBytes(const void* data, size_t size)
+      : view_(static_cast<const char*>(data), size) {}
+
+  template <internal::ByteRange Range>
+  ImageBytes(Range&& range)  // NOLINT(google-explicit-constructor)
+      : ImageBytes(range.data(), range.size()) {
+    if constexpr (!std::is_reference_v<Range> &&
+                  requires { range.get_allocator(); }) {
+      auto owned = std::make_shared<const Range>(std::forward<Range>(range));
+      view_ = {reinterpret_cast<const char*>(owned->data()), owned->size()};
+      owner_ = std::move(owned);
+    }
+  }
+
+  // A binary image would end at its first zero byte: pass its size.
+  ImageBytes(const char*) = delete;
+
+  std::string_view view() const { return view_; }
+  bool is_owned() const { return owner_ != nullptr; }
+
+ private:
+  std::string_view view_;
+  std::shared_ptr<const void> owner_;
+};
+
+// An image that is text, and so may also be a C string, which is borrowed.
+class ImageText : public ImageBytes {
+ public:
+  using ImageBytes::ImageBytes;
+  ImageText(const char* text)  // NOLINT(google-explicit-constructor)
+      : ImageBytes(std::string_view(text == nullptr ? "" : text)) {}
+};
+
+// One entry of a spec.
+struct ImageSpec {
+  std::string format = {};
+  ImageBytes bytes = {};
+  std::optional<std::string> path = {};  // Set for an image on disk.
+  std::string kernel_name = {};          // Set in a kernel spec.
+};
+
+namespace internal {
+
+// What both kinds of spec hold.
+class LoaderSpecData {
+ public:
+  const std::vector<ImageSpec>& images() const { return images_; }
+  const std::vector<std::string>& compiler_options() const {
+    return compiler_options_;
+  }
+  // Equal for a spec and its copies, until either is changed.
+  uint64_t id() const { return id_; }
+
+ protected:
+  void Append(ImageSpec image);
+  void AppendCompilerOption(std::string option);
+
+ private:
+  std::vector<ImageSpec> images_;
+  std::vector<std::string> compiler_options_;
+  uint64_t id_ = 0;
+};
+
+}  // namespace internal
+
+// The calls of both kinds of spec. `Name` is the kernel's name in a kernel
+// spec, and nothing in a module spec.
+template <typename Spec, typename... Name>
+class LoaderSpec : public internal::LoaderSpecData {
+ public:
+  Spec& AddImageInMemory(std::string_view format, ImageBytes bytes,
+                         Name... name) {
+    Append({std::string(format), std::move(bytes), std::nullopt,
+            std::string(name...)});
+    return static_cast<Spec&>(*this);
+  }
+  Spec& AddImageOnDisk(std::string_view format, std::string_view path,
+                       Name... name) {
+    Append({std::string(format), {}, std::string(path), std::string(name...)});
+    return static_cast<Spec&>(*this);
+  }
+
+  // One word for the compiler of source images, such as "-DTILE=16". Options
+  // are part of a module's identity.
+  Spec& AddCompilerOption(std::string option) {
+    AppendCompilerOption(std::move(option));
+    return static_cast<Spec&>(*this);
+  }
+
+  Spec& AddCudaCubinInMemory(ImageBytes bytes, Name... name) {
+    return AddImageInMemory(image_format::kCubin, std::move(bytes), name...);
+  }
+  Spec& AddCudaCubinOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kCubin, path, name...);
+  }
+  Spec& AddCudaPtxInMemory(ImageText text, Name... name) {
+    return AddImageInMemory(image_format::kPtx, std::move(text), name...);
+  }
+  Spec& AddCudaPtxOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kPtx, path, name...);
+  }
+  Spec& AddCudaFatbinInMemory(ImageBytes bytes, Name... name) {
+    return AddImageInMemory(image_format::kFatbin, std::move(bytes), name...);
+  }
+  Spec& AddCudaFatbinOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kFatbin, path, name...);
+  }
+  Spec& AddHsacoInMemory(ImageBytes bytes, Name... name) {
+    return AddImageInMemory(image_format::kHsaco, std::move(bytes), name...);
+  }
+  Spec& AddHsacoOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kHsaco, path, name...);
+  }
+  Spec& AddOpenCLTextInMemory(ImageText text, Name... name) {
+    return AddImageInMemory(image_format::kOpenCL, std::move(text), name...);
+  }
+  Spec& AddOpenCLTextOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kOpenCL, path, name...);
+  }
+  Spec& AddOpenCLBinaryInMemory(ImageBytes bytes, Name... name) {
+    return AddImageInMemory(image_format::kOpenCLBinary, std::move(bytes),
+                            name...);
+  }
+  Spec& AddOpenCLBinaryOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kOpenCLBinary, path, name...);
+  }
+  Spec& AddSpirvInMemory(ImageBytes bytes, Name... name) {
+    return AddImageInMemory(image_format::kSpirv, std::move(bytes), name...);
+  }
+  Spec& AddSpirvOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kSpirv, path, name...);
+  }
+  Spec& AddHostObjectInMemory(ImageBytes bytes, Name... name) {
+    return AddImageInMemory(image_format::kHost, std::move(bytes), name...);
+  }
+  Spec& AddHostObjectOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kHost, path, name...);
+  }
+};
+
+// For StreamExecutor::LoadModule.
+class MultiModuleLoaderSpec : public LoaderSpec<MultiModuleLoaderSpec> {};
+
+// For loading one kernel in one step, with no module handle.
+//
+//   MultiKernelLoaderSpec spec(/*arity=*/4);
+//   spec.AddCudaPtxInMemory(ptx, "saxpy");
+class MultiKernelLoaderSpec
+    : public LoaderSpec<MultiKernelLoaderSpec, std::string_view> {
+ public:
+  // `arity` is the number of the kernel's parameters.
+  explicit MultiKernelLoaderSpec(size_t arity) : arity_(arity) {}
+  size_t arity() const { return arity_; }
+
+ private:
+  size_t arity_;
+};
+
+}  // namespace stream_executor::inline v1
+
+#endif  // STREAM_EXECUTOR_PLATFORM_MODULE_SPEC_H_

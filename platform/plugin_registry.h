@@ -1,0 +1,50 @@
+// Finds platforms by name. A backend registers itself when it is linked in.
+//
+//   StreamExecutor* executor = *SelectExecutor("cuda:1,rocm,host");
+
+#ifndef STREAM_EXECUTOR_PLATFORM_PLUGIN_REGISTRY_H_
+#define STREAM_EXECUTOR_PLATFORM_PLUGIN_REGISTRY_H_
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "stream_executor/platform/platform.h"
+
+namespace stream_executor::inline v1 {
+
+// Thread-safe. Platforms are never destroyed.
+class PluginRegistry final {
+ public:
+  static PluginRegistry& Global();
+
+  // kAlreadyExists if the name is taken.
+  absl::Status Register(std::unique_ptr<internal::PlatformInterface> backend);
+
+  // Ignores letter case and surrounding spaces. kNotFound lists the names.
+  absl::StatusOr<Platform*> PlatformWithName(std::string_view name) const;
+  // The most preferred first. Opens no driver.
+  std::vector<Platform*> AllPlatforms() const;
+
+ private:
+  struct Platforms;
+  PluginRegistry();
+  ~PluginRegistry();
+
+  std::unique_ptr<Platforms> platforms_;
+};
+
+// The first executor that works in a list of NAME or NAME:ORDINAL. Platforms
+// outside the list are never tried or opened. An empty list stands for
+// STREAMEXEC_PLATFORM or, without that, the best device: a GPU, else the host,
+// else any other.
+//
+// kInvalidArgument for a malformed list. Otherwise an error gives each entry's
+// reason, and is kNotFound if no name is known and kUnavailable if one is.
+absl::StatusOr<StreamExecutor*> SelectExecutor(std::string_view list = "");
+
+}  // namespace stream_executor::inline v1
+
+#endif  // STREAM_EXECUTOR_PLATFORM_PLUGIN_REGISTRY_H_
