@@ -88,6 +88,9 @@ struct ElfFile {
 // Whether `bytes` start with ELF's magic number.
 bool IsElf(std::string_view bytes);
 
+// The machine that an ELF header names, or 0 if `bytes` don't start with one.
+uint16_t ElfMachine(std::string_view bytes);
+
 // Fails unless every header, section and segment lies within `bytes`.
 absl::StatusOr<ElfFile> ReadElf(std::string_view bytes);
 

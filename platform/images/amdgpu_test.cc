@@ -1,0 +1,83 @@
+#include "stream_executor/platform/images/amdgpu.h"
+
+#include <string>
+#include <string_view>
+
+#include "gtest/gtest.h"
+#include "stream_executor/platform/images/testdata/samples.h"
+
+namespace stream_executor::inline v1::images {
+namespace {
+
+AmdgpuTarget Target(std::string_view text) {
+  return ParseAmdgpuTarget(text).value();
+}
+
+bool Fits(std::string_view code, std::string_view device) {
+  return CheckAmdgpuFits(Target(code), Target(device)).ok();
+}
+
+ImageInfo Read(const std::string& name) {
+  return ReadAmdgpuCodeObject(Sample(name)).value();
+}
+
+TEST(Amdgpu, ReadsTritonsSignature) {
+  const ImageInfo image = Read("triton_softmax/softmax.gfx942.hsaco");
+  EXPECT_EQ(image.target, "gfx942");
+  EXPECT_EQ(ParameterSizes(image, "softmax"), (Sizes{8, 8, 4, 8, 8}));
+  EXPECT_FALSE(image.stateful);
+}
+
+TEST(Amdgpu, LeavesOutHiddenArguments) {
+  const ImageInfo image = Read("stateless.hsaco");
+  EXPECT_EQ(image.target, "gfx90a:xnack-");
+  EXPECT_EQ(ParameterSizes(image, "mixed"), (Sizes{1, 12, 8}));
+  EXPECT_EQ(ParameterSizes(image, "empty"), Sizes{});
+  EXPECT_EQ(FindKernel(image, "mixed").value()->max_threads, 128);
+  EXPECT_FALSE(image.stateful);
+}
+
+TEST(Amdgpu, ConstantVariableIsState) {
+  const ImageInfo image = Read("constant.hsaco");
+  EXPECT_EQ(FindGlobal(image, "table").value()->size, 20);
+  EXPECT_TRUE(image.stateful);
+}
+
+TEST(Amdgpu, StaticVariableIsState) {
+  EXPECT_TRUE(Read("static.v3.hsaco").stateful);
+}
+
+TEST(Amdgpu, Version3TakesItsTargetFromTheHeader) {
+  EXPECT_EQ(Target(Read("static.v3.hsaco").target).processor, "gfx908");
+}
+
+TEST(Amdgpu, StatedFeaturesMustMatch) {
+  EXPECT_TRUE(Fits("gfx90a", "gfx90a:sramecc+:xnack-"));
+  EXPECT_TRUE(Fits("amdgcn-amd-amdhsa--gfx90a:xnack-", "gfx90a:xnack-"));
+  EXPECT_FALSE(Fits("gfx90a:sramecc-", "gfx90a:sramecc+:xnack-"));
+  EXPECT_FALSE(Fits("gfx90a", "gfx942"));
+  EXPECT_EQ(CheckAmdgpuFits(Target("gfx90a:xnack+"), Target("gfx90a:xnack-"))
+                .message(),
+            "code object gfx90a:xnack+ needs another xnack setting than "
+            "gfx90a:xnack-");
+  EXPECT_FALSE(ParseAmdgpuTarget("gfx90a:xnack").ok());
+}
+
+TEST(Amdgpu, GenericTargetFitsItsMembersAndComesLast) {
+  EXPECT_TRUE(Fits("gfx9-4-generic", "gfx942:sramecc+:xnack-"));
+  EXPECT_TRUE(Fits("gfx11-generic", "gfx1100"));
+  EXPECT_FALSE(Fits("gfx9-generic", "gfx90a"));
+  EXPECT_TRUE(
+      IsNearerAmdgpuTarget(Target("gfx942"), Target("gfx9-4-generic:xnack-")));
+  EXPECT_TRUE(IsNearerAmdgpuTarget(Target("gfx942:xnack-"), Target("gfx942")));
+}
+
+TEST(Amdgpu, SurvivesDamage) {
+  CheckSurvivesDamage(Sample("constant.hsaco"), [](auto bytes) {
+    return ReadAmdgpuCodeObject(bytes).status();
+  });
+}
+
+}  // namespace
+
+}  // namespace stream_executor::inline v1::images

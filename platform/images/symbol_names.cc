@@ -1,0 +1,237 @@
+#include "stream_executor/platform/images/symbol_names.h"
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdlib>
+#include <memory>
+#include <numeric>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "absl/types/span.h"
+#include "stream_executor/platform/images/image_info.h"
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::images {
+namespace {
+
+constexpr size_t kMaxListed = 8;
+constexpr size_t kMaxCompared = 128;  // Characters; keeps suggestions linear.
+
+bool IsWordCharacter(char c) { return absl::ascii_isalnum(c) || c == '_'; }
+
+// `text` without its last bracketed group, if it ends in one.
+std::string_view DropGroup(std::string_view text, char open, char close) {
+  if (!text.ends_with(close)) return text;
+  int depth = 0;
+  for (size_t i = text.size(); i-- > 0;) {
+    if (text[i] == close) ++depth;
+    if (text[i] == open && --depth == 0) return text.substr(0, i);
+  }
+  return text;
+}
+
+// A demangled name as people write it. Only templates show a return type, and
+// a kernel's is void.
+std::string SourceName(std::string_view demangled) {
+  absl::ConsumePrefix(&demangled, "void ");
+  absl::ConsumePrefix(&demangled, "::");
+  return absl::StrReplaceAll(demangled, {{"(anonymous namespace)::", ""}});
+}
+
+// One spelling for `const float *` and `float const*`: no spaces, and `const`
+// just before the declarator or separator that ends its type.
+std::string Canonical(std::string_view name) {
+  std::string result;
+  std::vector<bool> const_pending = {false};  // For each open bracket.
+  for (size_t i = 0; i < name.size();) {
+    if (IsWordCharacter(name[i])) {
+      const size_t start = i;
+      while (i < name.size() && IsWordCharacter(name[i])) ++i;
+      const std::string_view word = name.substr(start, i - start);
+      if (word == "const") {
+        const_pending.back() = true;
+      } else if (!word.starts_with("__restrict")) {
+        result += word;
+      }
+      continue;
+    }
+    const char c = name[i++];
+    if (absl::StrContains("*&,>)", c) && const_pending.back()) {
+      result += "const";
+      const_pending.back() = false;
+    }
+    if (c == '<' || c == '(') const_pending.push_back(false);
+    if ((c == '>' || c == ')') && const_pending.size() > 1) {
+      const_pending.pop_back();
+    }
+    if (!absl::ascii_isspace(c)) result += c;
+  }
+  return absl::StrReplaceAll(result, {{"(void)", "()"}});
+}
+
+// Edits from `a` to `b`, where swapping two neighbours is one edit.
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::array<std::vector<size_t>, 3> rows;
+  rows.fill(std::vector<size_t>(b.size() + 1));
+  std::iota(rows[0].begin(), rows[0].end(), size_t{0});
+  for (size_t i = 1; i <= a.size(); ++i) {
+    std::vector<size_t>& row = rows[i % 3];
+    const std::vector<size_t>& above = rows[(i - 1) % 3];
+    row[0] = i;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1,
+                         above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], rows[(i - 2) % 3][j - 2] + 1);
+      }
+    }
+  }
+  return rows[a.size() % 3][b.size()];
+}
+
+template <typename Names>
+std::string QuotedList(const Names& names, std::string_view last_separator) {
+  std::string list;
+  const size_t shown = std::min(names.size(), kMaxListed);
+  for (size_t i = 0; i < shown; ++i) {
+    if (i > 0) list += i + 1 == names.size() ? last_separator : ", ";
+    absl::StrAppend(&list, "'", names[i], "'");
+  }
+  if (shown < names.size()) {
+    absl::StrAppend(&list, " and ", names.size() - shown, " more");
+  }
+  return list;
+}
+
+absl::Status NotFound(std::string_view wanted,
+                      const std::vector<std::string>& source_names,
+                      std::string_view kind) {
+  // Parameters would swamp the comparison, unless they were asked for.
+  const bool whole = absl::StrContains(wanted, '(');
+  std::vector<std::string_view> names;
+  names.reserve(source_names.size());
+  for (const std::string_view name : source_names) {
+    names.push_back(whole ? name : DropGroup(name, '(', ')'));
+  }
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return absl::NotFoundError(absl::StrCat(
+      "no ", kind, " named '", wanted, "'",
+      names.empty() ? "; there are none" : SuggestNames(wanted, names)));
+}
+
+template <typename Info>
+absl::StatusOr<const Info*> FindIn(const std::vector<Info>& infos,
+                                   std::string_view wanted,
+                                   std::string_view kind) {
+  const auto exact = std::ranges::find(infos, wanted, &Info::name);
+  if (exact != infos.end()) return &*exact;
+  std::vector<std::string_view> names;
+  names.reserve(infos.size());
+  for (const Info& info : infos) names.push_back(info.name);
+  SE_ASSIGN_OR_RETURN(const size_t index, FindSymbol(wanted, names, kind));
+  return &infos[index];
+}
+
+}  // namespace
+
+std::string Demangle(std::string_view name) {
+  std::string mangled(name);
+  // Without this check a kernel called "f" would come back as "float".
+  if (!name.starts_with("_Z")) return mangled;
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      abi::__cxa_demangle(mangled.c_str(), nullptr, nullptr, nullptr),
+      std::free);
+  return demangled ? std::string(demangled.get()) : mangled;
+}
+
+absl::StatusOr<size_t> FindSymbol(std::string_view wanted,
+                                  absl::Span<const std::string_view> names,
+                                  std::string_view kind) {
+  const auto exact = std::ranges::find(names, wanted);
+  if (exact != names.end()) return static_cast<size_t>(exact - names.begin());
+
+  const std::string key =
+      Canonical(SourceName(absl::StripAsciiWhitespace(wanted)));
+  std::vector<std::string> source_names;
+  std::vector<size_t> matches;
+  for (size_t i = 0; i < names.size(); ++i) {
+    source_names.push_back(SourceName(Demangle(names[i])));
+    const std::string whole = Canonical(source_names.back());
+    const std::string_view function = DropGroup(whole, '(', ')');
+    if (key == whole || key == function ||
+        key == DropGroup(function, '<', '>')) {
+      matches.push_back(i);
+    }
+  }
+  if (matches.size() == 1) return matches[0];
+  if (matches.empty()) return NotFound(wanted, source_names, kind);
+  std::vector<std::string> candidates;
+  candidates.reserve(matches.size());
+  for (const size_t i : matches) candidates.push_back(source_names[i]);
+  return absl::InvalidArgumentError(
+      absl::StrCat(kind, " name '", wanted, "' is ambiguous: it may mean ",
+                   QuotedList(candidates, " or "),
+                   ". Give one of those, or its mangled name"));
+}
+
+absl::StatusOr<const KernelInfo*> FindKernel(const ImageInfo& image,
+                                             std::string_view wanted) {
+  return FindIn(image.kernels, wanted, "kernel");
+}
+
+absl::StatusOr<const GlobalInfo*> FindGlobal(const ImageInfo& image,
+                                             std::string_view wanted) {
+  return FindIn(image.globals, wanted, "global");
+}
+
+std::vector<std::string> NearestNames(std::string_view wanted,
+                                      absl::Span<const std::string_view> names,
+                                      size_t limit) {
+  const std::string key = absl::AsciiStrToLower(wanted.substr(0, kMaxCompared));
+  const size_t tolerance = std::max<size_t>(1, key.size() / 3);
+  std::vector<std::pair<size_t, std::string_view>> near;
+  for (const std::string_view name : names) {
+    const std::string other =
+        absl::AsciiStrToLower(name.substr(0, kMaxCompared));
+    const size_t distance = EditDistance(key, other);
+    const bool part =
+        std::min(key.size(), other.size()) >= 3 &&
+        (absl::StrContains(other, key) || absl::StrContains(key, other));
+    if (distance <= tolerance || part) near.emplace_back(distance, name);
+  }
+  std::ranges::sort(near);
+  std::vector<std::string> nearest;
+  for (const auto& [distance, name] : near) {
+    if (nearest.size() == limit) break;
+    nearest.emplace_back(name);
+  }
+  return nearest;
+}
+
+std::string SuggestNames(std::string_view wanted,
+                         absl::Span<const std::string_view> names) {
+  if (names.empty()) return "";
+  const std::vector<std::string> nearest = NearestNames(wanted, names);
+  if (!nearest.empty()) {
+    return absl::StrCat("; did you mean ", QuotedList(nearest, " or "), "?");
+  }
+  return absl::StrCat(names.size() == 1 ? "; there is only " : "; there are ",
+                      QuotedList(names, " and "));
+}
+
+}  // namespace stream_executor::inline v1::images

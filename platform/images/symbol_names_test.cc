@@ -1,0 +1,69 @@
+#include "stream_executor/platform/images/symbol_names.h"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gtest/gtest.h"
+#include "stream_executor/platform/images/testdata/samples.h"
+
+namespace stream_executor::inline v1::images {
+namespace {
+
+constexpr std::string_view kNames[] = {
+    "_Z5scaleIfEvPT_S0_",          // void scale<float>(float*, float)
+    "_Z5scaleIdEvPT_S0_",          // void scale<double>(double*, double)
+    "_Z1fPi",                      // f(int*)
+    "_Z1fPKi",                     // f(const int*)
+    "_ZN2ns7counterE",             // ns::counter
+    "_ZN12_GLOBAL__N_16hiddenEv",  // (anonymous namespace)::hidden()
+    "saxpy",
+};
+
+TEST(SymbolNames, FindsBySourceOrMangledName) {
+  const std::pair<const char*, size_t> cases[] = {
+      {"_Z1fPi", 2},         {"scale<float>", 0},
+      {"f(int*)", 2},        {"void scale< double >(double *, double)", 1},
+      {"f(const int *)", 3}, {"f(int const*)", 3},
+      {"ns::counter", 4},    {"::ns::counter", 4},
+      {"hidden(void)", 5},   {"saxpy", 6},
+  };
+  for (const auto& [wanted, index] : cases) {
+    EXPECT_EQ(FindSymbol(wanted, kNames, "kernel").value_or(99), index)
+        << wanted;
+  }
+}
+
+TEST(SymbolNames, AmbiguityListsTheCandidates) {
+  EXPECT_TRUE(Fails(FindSymbol("scale", kNames, "kernel").status(),
+                    "'scale<float>(float*, float)' or 'scale<double>("));
+  EXPECT_TRUE(Fails(FindSymbol("f", kNames, "kernel").status(), "'f(int*)'"));
+}
+
+TEST(SymbolNames, MissListsNearNames) {
+  EXPECT_EQ(
+      FindSymbol("saxyp", kNames, "kernel").status(),
+      absl::NotFoundError("no kernel named 'saxyp'; did you mean 'saxpy'?"));
+  EXPECT_TRUE(Fails(FindSymbol("counter", kNames, "global").status(),
+                    "did you mean 'ns::counter'?",
+                    absl::StatusCode::kNotFound));
+  EXPECT_EQ(FindSymbol("x", {}, "global").status().message(),
+            "no global named 'x'; there are none");
+}
+
+TEST(SymbolNames, PlainNameIsNotDemangledAsAType) {
+  EXPECT_EQ(Demangle("f"), "f");
+  EXPECT_EQ(Demangle("_Zbroken"), "_Zbroken");
+}
+
+TEST(SymbolNames, SuggestsNearestFirstOrElseListsAll) {
+  const std::string_view names[] = {"blocks", "grid", "block"};
+  EXPECT_EQ(NearestNames("Blok", names), std::vector<std::string>{"block"});
+  EXPECT_EQ(SuggestNames("bloc", names), "; did you mean 'block' or 'blocks'?");
+  EXPECT_EQ(SuggestNames("zzz", names),
+            "; there are 'blocks', 'grid' and 'block'");
+}
+
+}  // namespace
+
+}  // namespace stream_executor::inline v1::images
