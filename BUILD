@@ -1,1 +1,1 @@
-exports_files([".clang-format"])
+exports_files([".clang-tidy"])

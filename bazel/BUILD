@@ -1,0 +1,8 @@
+load(":bool_flag.bzl", "bool_flag")
+
+package(default_visibility = ["//visibility:public"])
+
+# Which images se_portable_kernels embeds. A compiler is installed only if its flag is on.
+bool_flag(name = "amd_kernels")
+
+bool_flag(name = "cuda_kernels")

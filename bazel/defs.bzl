@@ -4,13 +4,10 @@ They take the arguments of cc_library, cc_binary and cc_test. Every header, one 
 included as "stream_executor/<path in the repository>".
 """
 
-_INCLUDE_PATH = {
-    "include_prefix": "stream_executor",
-    "strip_include_prefix": "/",
-}
+load(":include_path.bzl", "include_path")
 
 # A program with its own C++ runtime needs only glibc, and lets a vendor's library load a newer one.
-_STATIC_RUNTIME = ["-l:libstdc++.a", "-static-libgcc"]
+_STATIC_RUNTIME = ["-l:libstdc++.a", "-static-libgcc", "-Wl,--exclude-libs,libstdc++.a"]
 
 def _warnings():
     # Another project's compiler may warn of other things, and that mustn't break its build.
@@ -25,7 +22,7 @@ def _private_headers(name, srcs, testonly):
         hdrs = headers,
         testonly = testonly,
         visibility = ["//visibility:private"],
-        **_INCLUDE_PATH
+        **include_path()
     )
     return [":{}_private_headers".format(name)]
 
@@ -38,7 +35,7 @@ def se_cc_library(name, srcs = [], deps = [], copts = [], testonly = None, **kwa
         copts = _warnings() + copts,
         linkstatic = True,
         testonly = testonly,
-        **(_INCLUDE_PATH | kwargs)
+        **(include_path() | kwargs)
     )
 
 def se_cc_binary(name, srcs = [], deps = [], copts = [], linkopts = [], testonly = None, **kwargs):

@@ -4,18 +4,28 @@ load("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
 load(":pinned_repository.bzl", "pinned_repository")
 
-_PINNED_GROUPS = [
-    "cuda_headers",
-    "libraries",
-]
+# The groups of setup/pins.txt that targets use, and whether each has a third_party/GROUP.BUILD.
+_PINNED_GROUPS = {
+    "clang": True,
+    "cuda_headers": True,
+    "hip_headers": True,
+    "hip_runtime": True,
+    "libraries": True,
+    "nvcc": False,
+    "nvrtc": True,
+    "oclgrind": False,
+    "opencl_headers": True,
+    "pocl": False,
+    "tbb": True,
+}
 
 def pinned_repositories():
     """Declares @streamexec_GROUP for each group of packages that a target can depend on."""
-    for group in _PINNED_GROUPS:
+    for group, has_targets in _PINNED_GROUPS.items():
         maybe(
             pinned_repository,
             name = "streamexec_" + group,
-            build_file = Label("//bazel/third_party:{}.BUILD".format(group)),
+            build_file = Label("//bazel/third_party:{}.BUILD".format(group)) if has_targets else None,
             group = group,
         )
 
@@ -46,3 +56,6 @@ def streamexec_test_dependencies():
         strip_prefix = "benchmark-1.9.1",
         urls = ["https://github.com/google/benchmark/archive/refs/tags/v1.9.1.tar.gz"],
     )
+
+# The same repositories, for MODULE.bazel.
+pinned = module_extension(implementation = lambda _: pinned_repositories())
