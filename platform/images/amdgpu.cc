@@ -69,24 +69,29 @@ uint32_t ReadSize(MessagePackReader& reader) {
       std::min<uint64_t>(reader.Unsigned(), UINT32_MAX));
 }
 
-std::vector<ParameterInfo> ReadParameters(MessagePackReader& reader) {
-  std::vector<ParameterInfo> parameters;
+void ReadParameters(MessagePackReader& reader, KernelInfo& kernel) {
+  std::vector<ParameterInfo>& parameters = kernel.parameters.emplace();
+  kernel.parameter_offsets.clear();
   for (auto left = reader.ArraySize(); left > 0 && reader.ok(); --left) {
     ParameterInfo parameter;
+    uint32_t offset = 0;
     bool hidden = false;
     for (auto keys = reader.MapSize(); keys > 0 && reader.ok(); --keys) {
       const std::string_view key = reader.String();
       if (key == ".size") {
         parameter.size = ReadSize(reader);
+      } else if (key == ".offset") {
+        offset = ReadSize(reader);
       } else if (key == ".value_kind") {
         hidden = reader.String().starts_with("hidden_");
       } else {
         reader.Skip();
       }
     }
-    if (!hidden) parameters.push_back(parameter);
+    if (hidden) continue;
+    parameters.push_back(parameter);
+    kernel.parameter_offsets.push_back(offset);
   }
-  return parameters;
 }
 
 std::optional<std::array<uint32_t, 3>> ReadShape(MessagePackReader& reader) {
@@ -107,7 +112,7 @@ KernelInfo ReadKernel(MessagePackReader& reader) {
     if (key == ".name") {
       kernel.name = reader.String();
     } else if (key == ".args") {
-      kernel.parameters = ReadParameters(reader);
+      ReadParameters(reader, kernel);
     } else if (key == ".kernarg_segment_size") {
       takes_nothing = reader.Unsigned() == 0;
     } else if (key == ".max_flat_workgroup_size") {

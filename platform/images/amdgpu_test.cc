@@ -25,6 +25,7 @@ TEST(Amdgpu, ReadsTritonsSignature) {
   const ImageInfo image = Read("triton_softmax/softmax.gfx942.hsaco");
   EXPECT_EQ(image.target, "gfx942");
   EXPECT_EQ(ParameterSizes(image, "softmax"), (Sizes{8, 8, 4, 8, 8}));
+  EXPECT_EQ(image.kernels.at(0).parameter_offsets, (Sizes{0, 8, 16, 24, 32}));
   EXPECT_FALSE(image.stateful);
 }
 

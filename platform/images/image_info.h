@@ -38,6 +38,9 @@ struct KernelInfo {
   std::optional<uint32_t> max_threads;
   // The one cluster shape that the kernel accepts, in blocks.
   std::optional<std::array<uint32_t, 3>> required_cluster;
+  // Where each of `parameters` lies in an AMD kernel's argument segment. Empty
+  // for other formats.
+  std::vector<uint32_t> parameter_offsets = {};
 };
 
 struct GlobalInfo {
