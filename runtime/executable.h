@@ -1,0 +1,114 @@
+// The whole of the runtime. An Executable gives the result of running its
+// thunks in order, and gets there faster: it derives their true dependencies,
+// records them once for each stream as a CommandBuffer, and replays that,
+// updating only the nodes whose buffers or scalars changed.
+//
+//   ExecutableSpec spec;
+//   ModuleId module = spec.AddModule("kernels", module_spec);
+//   BufferAllocation x = spec.AddAllocation("x", 4 * n);
+//   spec.thunks.Add(FillThunk(x, 1.0f));
+//   spec.thunks.Add(KernelThunk(module, "scale", dims, {Write(x), 2.0f}));
+//   std::unique_ptr<Executable> executable =
+//       *Executable::Create(std::move(spec));
+//
+//   executable->Run(*stream, BufferAllocations({x_memory}));
+//
+// Thread-safe: threads run it side by side on their own streams, of any
+// executors, which must outlive it. It may be destroyed with work in flight.
+// docs/executables.md has the rules.
+
+#ifndef STREAM_EXECUTOR_RUNTIME_EXECUTABLE_H_
+#define STREAM_EXECUTOR_RUNTIME_EXECUTABLE_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+// IWYU pragma: begin_exports
+#include "stream_executor/platform/stream_executor.h"
+#include "stream_executor/runtime/buffer_allocation.h"
+#include "stream_executor/runtime/control_thunks.h"
+#include "stream_executor/runtime/dependency_graph.h"
+#include "stream_executor/runtime/executable_spec.h"
+#include "stream_executor/runtime/kernel_thunk.h"
+#include "stream_executor/runtime/memory_thunks.h"
+#include "stream_executor/runtime/scalar.h"
+#include "stream_executor/runtime/thunk.h"
+// IWYU pragma: end_exports
+
+namespace stream_executor::inline v1 {
+
+struct ExecutableOptions {
+  bool overlap = false;   // As LoadOptions::overlap.
+  bool in_order = false;  // Plain launches, one by one, and no command buffer.
+};
+
+struct RunOptions {
+  const RunScalars* scalars = nullptr;  // Null gives the defaults.
+  void* user_context = nullptr;         // For users' thunks.
+};
+
+// Sums over all streams, since the start.
+struct ExecutableStatistics {
+  uint64_t runs = 0;
+  uint64_t in_order_runs = 0;    // By the option, or for aliased buffers.
+  uint64_t command_buffers = 0;  // Recorded.
+  // As in CommandBuffer::Statistics.
+  uint64_t nodes = 0;
+  uint64_t edges = 0;
+  uint64_t instantiations = 0;
+  uint64_t node_updates = 0;
+};
+
+class Executable final {
+ public:
+  // Checks all that needs no device. An error names the thunk.
+  static absl::StatusOr<std::unique_ptr<Executable>> Create(
+      ExecutableSpec spec, const ExecutableOptions& options = {});
+  ~Executable();
+
+  const ThunkSequence& thunks() const;
+  absl::Span<const BufferAllocation> allocations() const;
+
+  // Loads the modules, in parallel, writes the constants and initialises the
+  // thunks, unless that was done. The calls below do it when they must. A
+  // failure leaves nothing loaded.
+  absl::Status Initialize(StreamExecutor& executor);
+
+  // Completes `buffers`. It binds the constants and symbols, and gives every
+  // other unbound allocation new memory, not cleared, which is freed with the
+  // last copy of the result.
+  absl::StatusOr<BufferAllocations> AllocateBuffers(
+      StreamExecutor& executor, BufferAllocations buffers = {});
+
+  // Queues one run. Wrong buffers or scalars are refused before any work is
+  // queued. After a stream's first run, a run allocates nothing.
+  //
+  // If a written allocation overlaps another in memory, the run keeps program
+  // order. Runs that may write a module's globals follow one another, even on
+  // different streams. On a stream that is being captured the run joins the
+  // caller's graph, and ordering its replays is up to the caller.
+  absl::Status Run(Stream& stream, const BufferAllocations& buffers,
+                   const RunOptions& options = {});
+  // Queues only thunks()[index], with plain launches.
+  absl::Status RunThunk(size_t index, Stream& stream,
+                        const BufferAllocations& buffers,
+                        const RunOptions& options = {});
+
+  // It takes an executor because stateful modules add edges.
+  absl::StatusOr<DependencyGraph> GetDependencyGraph(StreamExecutor& executor);
+  ExecutableStatistics GetStatistics() const;
+
+ private:
+  struct State;
+  explicit Executable(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace stream_executor::inline v1
+
+#endif  // STREAM_EXECUTOR_RUNTIME_EXECUTABLE_H_

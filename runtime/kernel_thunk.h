@@ -1,0 +1,109 @@
+// Launches a kernel of one of the Executable's modules.
+//
+//   spec.thunks.Add(KernelThunk(
+//       module, "saxpy", {.threads = ThreadDim(256), .blocks = BlockDim(4)},
+//       {2.0f, Read(x), Write(y), length}));
+
+#ifndef STREAM_EXECUTOR_RUNTIME_KERNEL_THUNK_H_
+#define STREAM_EXECUTOR_RUNTIME_KERNEL_THUNK_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "stream_executor/platform/stream_executor.h"
+#include "stream_executor/runtime/internal/command_thunk.h"
+#include "stream_executor/runtime/internal/per_executor.h"
+#include "stream_executor/runtime/thunk.h"
+
+namespace stream_executor::inline v1 {
+
+// An argument that is made from device addresses, such as a TMA descriptor. It
+// is computed again whenever they, or its scalars, change.
+struct ComputedArgument {
+  uint32_t size = 0;  // In bytes.
+  // What the kernel reaches through the argument.
+  std::vector<BufferUse> buffers = {};
+  std::vector<Scalar> scalars = {};
+  // Fills `bytes`, which start as zeros and are aligned to 64. It must queue no
+  // work, and threads may call it at once.
+  std::function<absl::Status(const ExecuteParams& params,
+                             absl::Span<std::byte> bytes)>
+      compute = {};
+};
+
+// Read(slice) or Write(slice), nullptr, a number, a ScalarValue, a scalar of
+// the run, or a ComputedArgument.
+class KernelArgument {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor)
+  KernelArgument(const BufferUse& memory) : value_(memory) {}
+  KernelArgument(std::nullptr_t) : value_(nullptr) {}
+  template <typename T>
+    requires std::is_arithmetic_v<T>
+  KernelArgument(T number) : value_(ScalarValue(number)) {}
+  KernelArgument(ScalarValue value) : value_(std::move(value)) {}
+  KernelArgument(Scalar scalar) : value_(scalar) {}
+  KernelArgument(ComputedArgument computed)
+      : value_(std::make_shared<const ComputedArgument>(std::move(computed))) {}
+  // NOLINTEND(google-explicit-constructor)
+
+ private:
+  friend class KernelThunk;
+  using Computed = std::shared_ptr<const ComputedArgument>;
+
+  std::variant<BufferUse, std::nullptr_t, ScalarValue, Scalar, Computed> value_;
+};
+
+// The launch dimensions that scalars of the run replace.
+struct ScalarDimensions {
+  std::optional<Scalar> blocks_x = {};
+  std::optional<Scalar> blocks_y = {};
+  std::optional<Scalar> blocks_z = {};
+  std::optional<Scalar> shared_bytes = {};
+};
+
+class KernelThunk final : public internal::CommandThunk {
+ public:
+  KernelThunk(ModuleId module, std::string kernel_name,
+              const LaunchDimensions& dims,
+              std::vector<KernelArgument> arguments, std::string label = {});
+
+  // Only before the thunk is in an Executable.
+  void SetLaunchDimensions(const LaunchDimensions& dims) { dims_ = dims; }
+  void SetScalarDimensions(const ScalarDimensions& dims) {
+    scalar_dims_ = dims;
+  }
+
+  const std::string& kernel_name() const { return kernel_name_; }
+  const LaunchDimensions& launch_dimensions() const { return dims_; }
+  bool has_computed_arguments() const { return computed_bytes_ != 0; }
+
+  Uses uses() const override;
+  absl::Status Initialize(const InitializeParams& params) override;
+  void Release(StreamExecutor& executor) override;
+
+ private:
+  absl::Status Emit(const ExecuteParams& params,
+                    internal::CommandSink& sink) const override;
+
+  ModuleId module_;
+  std::string kernel_name_;
+  LaunchDimensions dims_;
+  ScalarDimensions scalar_dims_;
+  std::vector<KernelArgument> arguments_;
+  size_t computed_bytes_ = 0;  // With each argument's padding.
+  internal::PerExecutor<std::shared_ptr<const Kernel>> kernels_;
+};
+
+}  // namespace stream_executor::inline v1
+
+#endif  // STREAM_EXECUTOR_RUNTIME_KERNEL_THUNK_H_

@@ -1,0 +1,56 @@
+// Thunks that copy and fill device memory.
+//
+//   spec.thunks.Add(FillThunk(x, 1.0));  // Doubles.
+//   spec.thunks.Add(CopyThunk(x, y));
+
+#ifndef STREAM_EXECUTOR_RUNTIME_MEMORY_THUNKS_H_
+#define STREAM_EXECUTOR_RUNTIME_MEMORY_THUNKS_H_
+
+#include <cstddef>
+#include <string>
+
+#include "absl/status/status.h"
+#include "stream_executor/runtime/internal/command_thunk.h"
+#include "stream_executor/runtime/thunk.h"
+
+namespace stream_executor::inline v1 {
+
+// Copies all of `source`. The destination may be larger. The two must not
+// overlap, unless they are the same.
+class CopyThunk final : public internal::CommandThunk {
+ public:
+  CopyThunk(const BufferAllocation::Slice& source,
+            const BufferAllocation::Slice& destination, std::string label = {});
+
+  Uses uses() const override;
+
+ private:
+  absl::Status Emit(const ExecuteParams& params,
+                    internal::CommandSink& sink) const override;
+
+  BufferAllocation::Slice source_;
+  BufferAllocation::Slice destination_;
+};
+
+// Repeats the bytes of `pattern`, of any length, which must divide the slice's.
+// A pattern that repeats every 1, 2 or 4 bytes is one command at an address so
+// aligned. Any other takes one more for each doubling of the length.
+class FillThunk final : public internal::CommandThunk {
+ public:
+  FillThunk(const BufferAllocation::Slice& destination, ScalarValue pattern,
+            std::string label = {});
+
+  Uses uses() const override;
+
+ private:
+  absl::Status Emit(const ExecuteParams& params,
+                    internal::CommandSink& sink) const override;
+
+  BufferAllocation::Slice destination_;
+  ScalarValue pattern_;
+  size_t period_;
+};
+
+}  // namespace stream_executor::inline v1
+
+#endif  // STREAM_EXECUTOR_RUNTIME_MEMORY_THUNKS_H_
