@@ -39,3 +39,13 @@ se_cc_library(
         "@com_google_absl//absl/types:span",
     ],
 )
+
+se_cc_library(
+    name = "forwarding",
+    srcs = ["forwarding.cc"],
+    hdrs = ["forwarding.h"],
+    deps = [
+        ":backend",
+        "//platform/internal:status_macros",
+    ],
+)
