@@ -278,12 +278,28 @@ SE_INTERNAL_DEFINE_FLOAT_MATH(tanh, SE_INTERNAL_MATH(tanhf)(x))
 
 // Each atomic returns the old value, and orders no other memory access.
 #ifdef SE_TARGET_CUDA
-#define SE_INTERNAL_DEFINE_ATOMICS(T)                                      \
-  SE_FUNCTION T se_atomic_add(T* p, T v) { return atomicAdd(p, v); }       \
-  SE_FUNCTION T se_atomic_min(T* p, T v) { return atomicMin(p, v); }       \
-  SE_FUNCTION T se_atomic_max(T* p, T v) { return atomicMax(p, v); }       \
-  SE_FUNCTION T se_atomic_exchange(T* p, T v) { return atomicExch(p, v); } \
-  SE_FUNCTION T se_atomic_cas(T* p, T old, T v) { return atomicCAS(p, old, v); }
+// Merely naming atomicExch or atomicCAS has NVRTC 13 add globals to a module,
+// which would make it stateful.
+#define SE_INTERNAL_DEFINE_ATOMICS(T)                                \
+  SE_FUNCTION T se_atomic_add(T* p, T v) { return atomicAdd(p, v); } \
+  SE_FUNCTION T se_atomic_min(T* p, T v) { return atomicMin(p, v); } \
+  SE_FUNCTION T se_atomic_max(T* p, T v) { return atomicMax(p, v); } \
+  SE_FUNCTION T se_atomic_exchange(T* p, T v) {                      \
+    T found;                                                         \
+    asm volatile("atom.exch.b32 %0, [%1], %2;"                       \
+                 : "=r"(found)                                       \
+                 : "l"(p), "r"(v)                                    \
+                 : "memory");                                        \
+    return found;                                                    \
+  }                                                                  \
+  SE_FUNCTION T se_atomic_cas(T* p, T old, T v) {                    \
+    T found;                                                         \
+    asm volatile("atom.cas.b32 %0, [%1], %2, %3;"                    \
+                 : "=r"(found)                                       \
+                 : "l"(p), "r"(old), "r"(v)                          \
+                 : "memory");                                        \
+    return found;                                                    \
+  }
 SE_FUNCTION float se_atomic_add_float(float* p, float v) {
   return atomicAdd(p, v);
 }

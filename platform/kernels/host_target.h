@@ -256,7 +256,8 @@ __attribute__((weak)) extern const SeHostModule se_host_module = {
       [[maybe_unused]] ::se_internal::Block& se_block __VA_OPT__(, ) \
           __VA_ARGS__)
 
-#define SE_KERNEL(name, ...)                                       \
+#define SE_KERNEL(...) SE_INTERNAL_KERNEL(__VA_ARGS__)
+#define SE_INTERNAL_KERNEL(name, ...)                              \
   SE_INTERNAL_BODY(name, __VA_ARGS__);                             \
   static constexpr SeHostKernel se_kernel_##name =                 \
       ::se_internal::Kernel<se_body_##name>::Describe(#name);      \

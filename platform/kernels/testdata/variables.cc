@@ -14,8 +14,7 @@ SE_VARIABLE(se_i64, counter, 42);
 #endif
 
 SE_KERNEL(count_call, SE_GLOBAL int* out) {
-  SE_THREADS
-  {
+  SE_THREADS {
     calls += stride;
     *out = calls + history[2] + (int)table[3];
   }
