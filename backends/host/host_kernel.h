@@ -1,0 +1,39 @@
+// A kernel of a loaded host module.
+
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_HOST_KERNEL_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_HOST_KERNEL_H_
+
+#include <string>
+
+#include "stream_executor/backends/host/scheduler/work.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/kernels/host_library.h"
+
+namespace stream_executor::inline v1::host {
+
+// The limits are a GPU's, so that a launch that works here works there too.
+inline constexpr uint64_t kMaxThreadsPerBlock = 1024;
+
+class HostKernel final : public internal::KernelInterface {
+ public:
+  // `code` must outlive it.
+  explicit HostKernel(const kernels::HostLibrary::Kernel& code);
+
+  const std::string& name() const override { return name_; }
+  const KernelMetadata& metadata() const override { return metadata_; }
+
+  // Makes `work` a launch of this kernel, with a copy of the arguments.
+  void Describe(const LaunchDimensions& dims, KernelArgs args,
+                Work& work) const;
+
+ private:
+  const kernels::HostLibrary::Kernel& code_;
+  const size_t argument_words_;
+  const std::string name_;
+  const Routine routine_;
+  KernelMetadata metadata_;
+};
+
+}  // namespace stream_executor::inline v1::host
+
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_HOST_KERNEL_H_

@@ -1,0 +1,69 @@
+#include "stream_executor/backends/host/host_module.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "stream_executor/backends/host/host_kernel.h"
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::host {
+namespace {
+
+// The name that a C++ compiler gives a variable: _ZN2ns7counterE for
+// ns::counter. With it, a symbol is found by the same names as on a GPU.
+std::string Mangled(const std::string& name) {
+  const std::vector<std::string_view> scopes = absl::StrSplit(name, "::");
+  if (scopes.size() == 1 || name.find_first_of("<({") != std::string::npos)
+    return name;
+  std::string mangled = "_ZN";
+  for (std::string_view scope : scopes)
+    absl::StrAppend(&mangled, scope.size(), scope);
+  return mangled + "E";
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<internal::ImagePart>> HostModule::Match(
+    const internal::Image& image) {
+  const absl::Status status = kernels::CheckHostObject(image.bytes);
+  if (!status.ok() && !absl::IsFailedPrecondition(status)) return status;
+  return std::vector<internal::ImagePart>{
+      {.description = "host object", .misfit = std::string(status.message())}};
+}
+
+absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> HostModule::Load(
+    const internal::Image& image) {
+  SE_ASSIGN_OR_RETURN(std::unique_ptr<kernels::HostLibrary> library,
+                      kernels::HostLibrary::Load(image.bytes));
+  return std::make_unique<HostModule>(std::move(library));
+}
+
+HostModule::HostModule(std::unique_ptr<kernels::HostLibrary> library)
+    : library_(std::move(library)),
+      contents_{.stateful = !library_->stateless()} {
+  for (const auto& kernel : library_->kernels())
+    contents_.kernels.emplace_back(kernel.name);
+  for (const auto& variable : library_->variables())
+    contents_.globals.push_back(Mangled(variable.name));
+}
+
+absl::StatusOr<std::unique_ptr<internal::KernelInterface>>
+HostModule::GetKernel(const std::string& name) {
+  const kernels::HostLibrary::Kernel* kernel = library_->FindKernel(name);
+  if (kernel == nullptr)
+    return absl::NotFoundError(absl::StrCat("no kernel '", name, "'"));
+  return std::make_unique<HostKernel>(*kernel);
+}
+
+absl::StatusOr<DeviceMemoryBase> HostModule::GetGlobal(
+    const std::string& name) {
+  for (size_t i = 0; i < contents_.globals.size(); ++i) {
+    if (contents_.globals[i] != name) continue;
+    const kernels::HostLibrary::Variable& variable = library_->variables()[i];
+    return DeviceMemoryBase(variable.address, variable.size);
+  }
+  return absl::NotFoundError(absl::StrCat("no global '", name, "'"));
+}
+
+}  // namespace stream_executor::inline v1::host

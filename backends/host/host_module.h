@@ -1,0 +1,36 @@
+// One load of a shared object.
+
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_HOST_MODULE_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_HOST_MODULE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/kernels/host_library.h"
+
+namespace stream_executor::inline v1::host {
+
+class HostModule final : public internal::ModuleInterface {
+ public:
+  static absl::StatusOr<std::vector<internal::ImagePart>> Match(
+      const internal::Image& image);
+  static absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> Load(
+      const internal::Image& image);
+
+  explicit HostModule(std::unique_ptr<kernels::HostLibrary> library);
+
+  const Contents& contents() const override { return contents_; }
+  absl::StatusOr<std::unique_ptr<internal::KernelInterface>> GetKernel(
+      const std::string& name) override;
+  absl::StatusOr<DeviceMemoryBase> GetGlobal(const std::string& name) override;
+
+ private:
+  const std::unique_ptr<kernels::HostLibrary> library_;
+  Contents contents_;
+};
+
+}  // namespace stream_executor::inline v1::host
+
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_HOST_MODULE_H_
