@@ -34,6 +34,10 @@ inline constexpr std::string_view kOpenCL = "opencl";
 inline constexpr std::string_view kOpenCLBinary = "opencl_binary";
 inline constexpr std::string_view kSpirv = "spirv";
 inline constexpr std::string_view kHost = "host";
+// Compiled for the device when loaded.
+inline constexpr std::string_view kSource = "source";  // A portable kernel.
+inline constexpr std::string_view kCudaSource = "cuda_source";
+inline constexpr std::string_view kHipSource = "hip_source";
 }  // namespace image_format
 
 namespace internal {
@@ -187,6 +191,24 @@ class LoaderSpec : public internal::LoaderSpecData {
   }
   Spec& AddHostObjectOnDisk(std::string_view path, Name... name) {
     return AddImageOnDisk(image_format::kHost, path, name...);
+  }
+  Spec& AddSourceInMemory(ImageText text, Name... name) {
+    return AddImageInMemory(image_format::kSource, std::move(text), name...);
+  }
+  Spec& AddSourceOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kSource, path, name...);
+  }
+  Spec& AddCudaSourceInMemory(ImageText text, Name... name) {
+    return AddImageInMemory(image_format::kCudaSource, std::move(text), name...);
+  }
+  Spec& AddCudaSourceOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kCudaSource, path, name...);
+  }
+  Spec& AddHipSourceInMemory(ImageText text, Name... name) {
+    return AddImageInMemory(image_format::kHipSource, std::move(text), name...);
+  }
+  Spec& AddHipSourceOnDisk(std::string_view path, Name... name) {
+    return AddImageOnDisk(image_format::kHipSource, path, name...);
   }
 };
 

@@ -28,9 +28,14 @@ struct ExecutorOptions {
   bool caching_allocator = true;
   // The most that the allocator takes from the driver, in bytes.
   uint64_t memory_limit = UINT64_MAX;
+  // Fails each call that races with other work or misuses memory.
+  bool check = false;
+  // A file for a Chrome trace of the executor's work.
+  std::string trace_file = {};
 
-  // The defaults, changed by STREAMEXEC_ALLOCATOR (`off`) and
-  // STREAMEXEC_MEMORY_LIMIT (bytes).
+  // The defaults, changed by STREAMEXEC_ALLOCATOR (`off`),
+  // STREAMEXEC_MEMORY_LIMIT (bytes), STREAMEXEC_CHECK (`1`) and
+  // STREAMEXEC_TRACE.
   static absl::StatusOr<ExecutorOptions> FromEnvironment();
 };
 

@@ -22,6 +22,9 @@ class PluginRegistry final {
 
   // kAlreadyExists if the name is taken.
   absl::Status Register(std::unique_ptr<internal::PlatformInterface> backend);
+  // Registers the platform of a plugin, or of each plugin in a folder. Those in
+  // STREAMEXEC_PLUGINS are loaded by the first look-up.
+  absl::Status LoadPlugin(std::string_view path);
 
   // Ignores letter case and surrounding spaces. kNotFound lists the names.
   absl::StatusOr<Platform*> PlatformWithName(std::string_view name) const;

@@ -151,6 +151,8 @@ class Stream final {
   // Whether the stream's work is being captured into a graph. Launches, fills,
   // device and pinned copies and command buffers then join that graph.
   bool IsCapturing() const;
+  // Keeps `object` alive as long as the graph that is being captured, if any.
+  absl::Status RetainInCapture(std::shared_ptr<const void> object);
 
  private:
   friend class StreamExecutor;

@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "stream_executor/platform/device_memory.h"
 #include "stream_executor/platform/kernel_args.h"
 #include "stream_executor/platform/launch_dimensions.h"
@@ -15,11 +16,14 @@
 namespace stream_executor::inline v1::internal {
 
 class KernelInterface;
+class StreamInterface;
 
 // What a stream queued between BeginCapture and EndCapture.
 class CapturedWork {
  public:
   virtual ~CapturedWork() = default;
+  // Queues the work again, for a command buffer that is replayed.
+  virtual absl::Status Replay(StreamInterface& stream) = 0;
 };
 
 // Already checked. A launch of no blocks, and a copy or fill of no bytes,
