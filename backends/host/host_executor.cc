@@ -16,6 +16,7 @@
 #include "stream_executor/backends/host/host_stream.h"
 #include "stream_executor/backends/host/scheduler/cpu_limits.h"
 #include "stream_executor/platform/kernels/host_library.h"
+#include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::host {
 namespace {
@@ -79,7 +80,8 @@ DeviceDescription DescribeHost() {
 }
 
 absl::Span<const std::string_view> HostExecutor::image_formats() const {
-  static constexpr std::array<std::string_view, 1> kFormats = {"host"};
+  static constexpr std::array kFormats = {image_format::kHost,
+                                          image_format::kSource};
   return kFormats;
 }
 
@@ -90,7 +92,7 @@ absl::StatusOr<std::vector<internal::ImagePart>> HostExecutor::MatchImage(
 
 absl::StatusOr<std::unique_ptr<internal::ModuleInterface>>
 HostExecutor::LoadImage(const internal::Image& image, size_t /*part*/) {
-  return HostModule::Load(image);
+  return HostModule::Load(image, description_);
 }
 
 absl::StatusOr<void*> HostExecutor::Allocate(uint64_t size) {

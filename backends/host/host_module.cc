@@ -4,8 +4,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "stream_executor/backends/host/host_compiler.h"
 #include "stream_executor/backends/host/host_kernel.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::host {
 namespace {
@@ -26,6 +28,12 @@ std::string Mangled(const std::string& name) {
 
 absl::StatusOr<std::vector<internal::ImagePart>> HostModule::Match(
     const internal::Image& image) {
+  if (image.format == image_format::kSource) {
+    return std::vector<internal::ImagePart>{
+        {.description = "source",
+         .misfit = std::string(HostCompiler::Find().status().message()),
+         .rank = 1}};
+  }
   const absl::Status status = kernels::CheckHostObject(image.bytes);
   if (!status.ok() && !absl::IsFailedPrecondition(status)) return status;
   return std::vector<internal::ImagePart>{
@@ -33,9 +41,18 @@ absl::StatusOr<std::vector<internal::ImagePart>> HostModule::Match(
 }
 
 absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> HostModule::Load(
-    const internal::Image& image) {
-  SE_ASSIGN_OR_RETURN(std::unique_ptr<kernels::HostLibrary> library,
-                      kernels::HostLibrary::Load(image.bytes));
+    const internal::Image& image, const DeviceDescription& device) {
+  std::unique_ptr<kernels::HostLibrary> library;
+  const auto load = [&](std::string_view object) -> absl::Status {
+    SE_ASSIGN_OR_RETURN(library, kernels::HostLibrary::Load(object));
+    return absl::OkStatus();
+  };
+  if (image.format == image_format::kSource) {
+    SE_ASSIGN_OR_RETURN(const HostCompiler compiler, HostCompiler::Find());
+    SE_RETURN_IF_ERROR(compiler.Compile(image, device, load));
+  } else {
+    SE_RETURN_IF_ERROR(load(image.bytes));
+  }
   return std::make_unique<HostModule>(std::move(library));
 }
 

@@ -17,7 +17,7 @@ class HostModule final : public internal::ModuleInterface {
   static absl::StatusOr<std::vector<internal::ImagePart>> Match(
       const internal::Image& image);
   static absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> Load(
-      const internal::Image& image);
+      const internal::Image& image, const DeviceDescription& device);
 
   explicit HostModule(std::unique_ptr<kernels::HostLibrary> library);
 

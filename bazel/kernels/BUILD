@@ -2,10 +2,7 @@ load("//bazel:defs.bzl", "se_cc_library")
 
 package(default_visibility = ["//visibility:public"])
 
-exports_files([
-    "embed",
-    "inline_includes",
-])
+exports_files(["embed"])
 
 # It has no dependencies, which Bazel would compile a second time for a tool.
 cc_binary(

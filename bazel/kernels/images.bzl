@@ -58,7 +58,7 @@ def _nvrtc_image_impl(ctx):
     )
 
 def _opencl_image_impl(ctx):
-    return _compile(ctx, "opencl", ctx.file._inline, lambda output: [ctx.file.src.path, output], [])
+    return _compile(ctx, "opencl", ctx.executable._inline, lambda output: ["opencl", ctx.file.src.path, output], [])
 
 def _folder(prefix):
     return prefix[platform_common.TemplateVariableInfo].variables.values()[0]
@@ -120,7 +120,9 @@ nvrtc_image = rule(
 opencl_image = rule(
     implementation = _opencl_image_impl,
     doc = "OpenCL C text that includes no file.",
-    attrs = _ATTRS | {"_inline": attr.label(default = ":inline_includes", allow_single_file = True)},
+    attrs = _ATTRS | {
+        "_inline": attr.label(default = "//platform/source:inline_includes", executable = True, cfg = "exec"),
+    },
 )
 
 hip_image = rule(

@@ -50,7 +50,8 @@ TEST(PortableKernels, OpenCLTextStandsAlone) {
   const std::string text = Read("bazel/tests/scale.cl");
   EXPECT_THAT(text, HasSubstr("#define OFFSET 0.5f\n"));
   EXPECT_THAT(text, HasSubstr("#define FACTOR 3.0f\n"));
-  EXPECT_THAT(text, HasSubstr("#line 3 \"scale.cc\"\n\nSE_KERNEL(scale"));
+  EXPECT_THAT(text,
+              HasSubstr("#line 3 \"bazel/tests/scale.cc\"\n\nSE_KERNEL(scale"));
   EXPECT_THAT(text, Not(HasSubstr("\n#include")));
 }
 

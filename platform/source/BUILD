@@ -1,0 +1,48 @@
+# What compiling from source shares between backends.
+
+load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library")
+load("//bazel:portable_kernels.bzl", "se_embed_files")
+
+se_cc_library(
+    name = "source_image",
+    srcs = ["source_image.cc"],
+    hdrs = ["source_image.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":embedded_headers",
+        ":inliner",
+        "//platform:values",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/types:span",
+    ],
+)
+
+se_embed_files(
+    name = "embedded_headers",
+    files = {
+        "//platform:portable_kernel.h": "stream_executor::internal::PortableKernelHeader",
+        "//platform/kernels:host_abi.h": "stream_executor::internal::HostAbiHeader",
+        "//platform/kernels:host_target.h": "stream_executor::internal::HostTargetHeader",
+    },
+)
+
+# Another project's build may not ask for C++20 in its tools.
+se_cc_library(
+    name = "inliner",
+    srcs = [
+        "inline_includes.cc",
+        "source_lines.cc",
+        "source_lines.h",
+    ],
+    hdrs = ["inline_includes.h"],
+    copts = ["-std=c++20"],
+)
+
+se_cc_binary(
+    name = "inline_includes",
+    srcs = ["inline_includes_main.cc"],
+    copts = ["-std=c++20"],
+    visibility = ["//visibility:public"],
+    deps = [":inliner"],
+)

@@ -1,0 +1,27 @@
+// Prepares an image of a source format for the backends. The result needs none
+// of the user's files, so its hash identifies the module and its compile.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_SOURCE_SOURCE_IMAGE_H_
+#define STREAM_EXECUTOR_PLATFORM_SOURCE_SOURCE_IMAGE_H_
+
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+
+namespace stream_executor::inline v1::internal {
+
+// `source`, `cuda_source` or `hip_source`.
+bool IsSourceFormat(std::string_view format);
+
+// Inlines the library's own portable_kernel.h, and the quoted includes that lie
+// beside `path` or in the options' -I folders. `path` is empty for text in
+// memory. kInvalidArgument if a file can't be read, or isn't text.
+absl::StatusOr<std::string> MakeSelfContained(
+    std::string_view text, std::string_view path,
+    absl::Span<const std::string> compiler_options);
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_SOURCE_SOURCE_IMAGE_H_
