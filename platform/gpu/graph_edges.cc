@@ -1,0 +1,101 @@
+#include "stream_executor/platform/gpu/graph_edges.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace stream_executor::inline v1::gpu {
+namespace {
+
+using internal::Command;
+using internal::CommandList;
+using Indices = decltype(NodeEdges::after);
+
+// A dissolved join may turn each of its edges into this many.
+constexpr size_t kMaxEdgeGrowth = 8;
+
+// Splits the nodes into paths. To follow a node is to follow all before it on
+// its path, which finds most redundant edges without a search.
+class Paths {
+ public:
+  explicit Paths(size_t size) : path_of_(size), tail_(size), seen_by_(size) {}
+
+  // Leaves the latest node of each path, latest first.
+  void Prune(uint32_t node, Indices& after) {
+    std::ranges::sort(after, std::greater());
+    size_t kept = 0;
+    for (const uint32_t earlier : after) {
+      if (std::exchange(seen_by_[path_of_[earlier]], node) != node)
+        after[kept++] = earlier;
+    }
+    after.resize(kept);
+  }
+
+  void Add(uint32_t node, const Indices& after) {
+    const auto extended = std::ranges::find_if(after, [&](uint32_t earlier) {
+      return tail_[path_of_[earlier]] == earlier;
+    });
+    path_of_[node] = extended == after.end() ? node : path_of_[*extended];
+    tail_[path_of_[node]] = node;
+  }
+
+ private:
+  // A path is named by its first node.
+  std::vector<uint32_t> path_of_;
+  std::vector<uint32_t> tail_;
+  std::vector<uint32_t> seen_by_;  // Node 0 follows nothing, so 0 means none.
+};
+
+}  // namespace
+
+std::vector<NodeEdges> PlanEdges(const CommandList& commands) {
+  std::vector<size_t> successors(commands.size());
+  for (const Command& command : commands) {
+    for (const uint32_t earlier : command.after) ++successors[earlier];
+  }
+
+  std::vector<NodeEdges> edges(commands.size());
+  Paths paths(commands.size());
+  for (uint32_t i = 0; i < commands.size(); ++i) {
+    Indices& after = edges[i].after;
+    for (const uint32_t earlier : commands[i].after) {
+      const NodeEdges& other = edges[earlier];
+      if (other.is_node) {
+        after.push_back(earlier);
+      } else {
+        after.insert(after.end(), other.after.begin(), other.after.end());
+      }
+    }
+    paths.Prune(i, after);
+    edges[i].is_node =
+        commands[i].kind != Command::kJoin ||
+        after.size() * successors[i] >
+            kMaxEdgeGrowth * (commands[i].after.size() + successors[i]);
+    if (!edges[i].is_node) continue;
+    paths.Add(i, after);
+    for (const uint32_t earlier : after) edges[earlier].has_successor = true;
+  }
+  return edges;
+}
+
+bool IsShortChain(const CommandList& commands, size_t limit) {
+  size_t count = 0;
+  for (const Command& command : commands) {
+    if (command.kind == Command::kJoin) continue;
+    const bool is_plain = command.kind == Command::kLaunch ||
+                          command.kind == Command::kCopy ||
+                          command.kind == Command::kFill;
+    if (!is_plain || ++count > limit) return false;
+  }
+  const NodeEdges* previous = nullptr;
+  const std::vector<NodeEdges> edges = PlanEdges(commands);
+  for (const NodeEdges& node : edges) {
+    if (!node.is_node) continue;
+    if (previous != nullptr &&
+        (node.after.empty() || &edges[node.after.front()] != previous))
+      return false;
+    previous = &node;
+  }
+  return true;
+}
+
+}  // namespace stream_executor::inline v1::gpu
