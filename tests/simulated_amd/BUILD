@@ -1,0 +1,43 @@
+load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//:__subpackages__"],
+)
+
+se_cc_library(
+    name = "counters",
+    hdrs = ["counters.h"],
+    linkopts = ["-ldl"],
+)
+
+# It depends on AMD's HIP runtime, so a look-up in it finds HIP's functions. It comes before HIP's
+# own dependencies in the search order, so HIP finds its HSA functions.
+se_cc_binary(
+    name = "libsimulated_amd.so",
+    srcs = glob([
+        "*.cc",
+        "*.h",
+    ]),
+    additional_linker_inputs = ["exports.lds"],
+    linkopts = [
+        "-Wl,--version-script=$(location exports.lds)",
+        "-Wl,--push-state,--no-as-needed,$(HIP_RUNTIME)/lib/libamdhip64.so.6,--pop-state",
+        "-Wl,--disable-new-dtags,-rpath,$(HIP_RUNTIME)/lib",
+    ],
+    linkshared = True,
+    toolchains = ["//bazel/third_party:hip_runtime"],
+    deps = [
+        "//bazel/third_party:hsa_headers",
+        "//platform/images:amdgpu",
+        "//platform/images:elf",
+        "//platform/images:symbol_names",
+        "//platform/internal:status_macros",
+        "//platform/kernels:host_library",
+        "//tests/twins",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+)

@@ -1,0 +1,4 @@
+{
+  global: hsa_*; hip*; simulated_amd_*;
+  local: *;
+};
