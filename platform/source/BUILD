@@ -1,6 +1,6 @@
 # What compiling from source shares between backends.
 
-load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library")
+load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
 load("//bazel:portable_kernels.bzl", "se_embed_files")
 
 se_cc_library(
@@ -45,4 +45,15 @@ se_cc_binary(
     copts = ["-std=c++20"],
     visibility = ["//visibility:public"],
     deps = [":inliner"],
+)
+
+se_cc_test(
+    name = "source_image_test",
+    srcs = ["source_image_test.cc"],
+    tags = ["no-tsan"],
+    deps = [
+        ":source_image",
+        "@com_google_absl//absl/strings",
+        "@com_google_googletest//:gtest_main",
+    ],
 )
