@@ -108,6 +108,24 @@ struct Kernel;
 
 template <typename... Parameters, void (*kBody)(Block&, Parameters...)>
 struct Kernel<kBody> {
+  SE_FUNCTION void RunBlocks(Block& block, uint64_t left,
+                             Parameters... arguments) {
+    while (left > 0) {
+      const uint64_t room = block.grid_size.x - block.index.x;
+      const int count = int(left < room ? left : room);
+      left -= count;
+      for (const int end = block.index.x + count; block.index.x < end;
+           ++block.index.x) {
+        kBody(block, arguments...);
+        if (block.error != nullptr) return;
+      }
+      block.index.x = 0;
+      if (++block.index.y < block.grid_size.y) continue;
+      block.index.y = 0;
+      ++block.index.z;
+    }
+  }
+
   // Runs a call's blocks. It is a constructor because only braces evaluate
   // their arguments in order.
   struct Run {
@@ -129,14 +147,14 @@ struct Kernel<kBody> {
         block.index = {int(call->first_block % call->grid[0]),
                        int(row % call->grid[1]), int(row / call->grid[1])};
       }
-      for (uint64_t left = call->end_block - call->first_block;
-           left > 0 && block.error == nullptr; --left) {
-        kBody(block, arguments...);
-        if (++block.index.x < block.grid_size.x) continue;
-        block.index.x = 0;
-        if (++block.index.y < block.grid_size.y) continue;
-        block.index.y = 0;
-        ++block.index.z;
+      const uint64_t count = call->end_block - call->first_block;
+      // Most blocks are one row of threads. In a copy of the body that knows
+      // it, a section is a single loop, with less to set up for each block.
+      if (block.size.y == 1 && block.size.z == 1) {
+        block.size.y = block.size.z = 1;
+        RunBlocks(block, count, arguments...);
+      } else {
+        RunBlocks(block, count, arguments...);
       }
       error = block.error;
     }
