@@ -1,0 +1,27 @@
+load(":prefix.bzl", "prefix")
+
+# What `./dev install` unpacks.
+prefix(
+    name = "prefix",
+    api = [
+        "//bazel/kernels:portable_kernel",
+        "//platform",
+        "//platform:values",
+        "//runtime",
+    ],
+    files = {
+        "abseil_check.h": "include/stream_executor/platform/internal/abseil_check.h",
+        "streamexec-config.cmake": "lib/cmake/streamexec/streamexec-config.cmake",
+        "streamexec-config-version.cmake": "lib/cmake/streamexec/streamexec-config-version.cmake",
+        "streamexec-kernels.cmake": "lib/cmake/streamexec/streamexec-kernels.cmake",
+        "streamexec.pc": "lib/pkgconfig/streamexec.pc",
+    },
+    programs = {
+        "//bazel/kernels:embed": "libexec/streamexec/embed",
+        "//platform/source:inline_includes": "libexec/streamexec/inline_includes",
+        "//tools:streamexec": "bin/streamexec",
+    },
+    tags = ["manual"],
+    version = "1.0.0",
+    deps = ["//backends:all"],
+)
