@@ -5,6 +5,7 @@ se_cc_library(
     name = "all",
     visibility = ["//visibility:public"],
     deps = [
+        "//backends/cuda",
         "//backends/host",
     ],
 )

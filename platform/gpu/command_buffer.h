@@ -115,7 +115,8 @@ class CommandBuffer : public internal::CommandBufferInterface {
   }
 
   // Loops and branches. A test is a node that sets a condition from a flag.
-  virtual absl::StatusOr<Condition> NewCondition(Graph) {
+  // There are two bodies for a branch that has an else, and otherwise one.
+  virtual absl::StatusOr<Condition> NewCondition(Graph, unsigned /*bodies*/) {
     return NoConditionals();
   }
   virtual absl::StatusOr<GraphNode> AddTest(Graph, Nodes /*after*/, Condition,
@@ -126,7 +127,6 @@ class CommandBuffer : public internal::CommandBufferInterface {
                                   const DeviceMemoryBase& /*flag*/) {
     return NoConditionals();
   }
-  // With two bodies for a branch that has an else, and otherwise one.
   virtual absl::StatusOr<Conditional> AddConditional(Graph, GraphNode /*test*/,
                                                      Condition, bool /*loop*/,
                                                      unsigned /*bodies*/) {
@@ -302,17 +302,17 @@ class CommandBuffer : public internal::CommandBufferInterface {
     Built& built = pass.built[index];
     const bool loop = command.kind == Command::kWhile;
     const uint32_t middle = loop ? command.end : command.else_begin;
-    const bool has_else = middle != command.end;
-    SE_ASSIGN_OR_RETURN(built.condition, NewCondition(graph));
+    const unsigned bodies = middle == command.end ? 1 : 2;
+    SE_ASSIGN_OR_RETURN(built.condition, NewCondition(graph, bodies));
     SE_ASSIGN_OR_RETURN(built.tests[0],
                         AddTest(graph, after, built.condition, command.source));
-    SE_ASSIGN_OR_RETURN(const Conditional conditional,
-                        AddConditional(graph, built.tests[0], built.condition,
-                                       loop, has_else ? 2 : 1));
+    SE_ASSIGN_OR_RETURN(
+        const Conditional conditional,
+        AddConditional(graph, built.tests[0], built.condition, loop, bodies));
     built.node = conditional.node;
     pass.pending.push_back({conditional.bodies[0], index + 1, middle,
                             loop ? std::optional(index) : std::nullopt});
-    if (has_else)
+    if (bodies == 2)
       pass.pending.push_back({conditional.bodies[1], middle, command.end});
     return absl::OkStatus();
   }

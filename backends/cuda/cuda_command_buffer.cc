@@ -1,0 +1,236 @@
+#include "stream_executor/backends/cuda/cuda_command_buffer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/memory/memory.h"
+#include "stream_executor/backends/cuda/cuda_kernel.h"
+#include "stream_executor/platform/gpu/graph_edges.h"
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::cuda {
+namespace {
+
+using internal::Command;
+
+// A chain of up to this many commands is faster as plain calls than as a graph.
+constexpr size_t kMaxDirectCommands = 1;
+
+// The driver supplies cudaGraphSetConditional.
+constexpr const char* kConditionPtx = R"(.version 8.0
+.target sm_50
+.address_size 64
+
+.extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);
+
+.visible .entry streamexec_set_condition(.param .u64 condition,
+                                         .param .u64 flag)
+{
+  .reg .pred %is_set;
+  .reg .b32 %value;
+  .reg .b64 %handle, %address;
+  ld.param.u64 %handle, [condition];
+  ld.param.u64 %address, [flag];
+  ld.u32 %value, [%address];
+  setp.ne.u32 %is_set, %value, 0;
+  selp.u32 %value, 1, 0, %is_set;
+  {
+    .param .b64 first;
+    .param .b32 second;
+    st.param.b64 [first], %handle;
+    st.param.b32 [second], %value;
+    call.uni cudaGraphSetConditional, (first, second);
+  }
+  ret;
+}
+)";
+
+CUDA_KERNEL_NODE_PARAMS OneThread(CUfunction function, KernelArgs args) {
+  CUDA_KERNEL_NODE_PARAMS parameters = {};
+  parameters.func = function;
+  parameters.gridDimX = parameters.gridDimY = parameters.gridDimZ = 1;
+  parameters.blockDimX = parameters.blockDimY = parameters.blockDimZ = 1;
+  parameters.kernelParams = const_cast<void**>(args.values());
+  return parameters;
+}
+
+absl::StatusOr<CUDA_KERNEL_NODE_PARAMS> LaunchParameters(
+    const Command& launch) {
+  auto& kernel = static_cast<CudaKernel&>(*launch.kernel);
+  SE_RETURN_IF_ERROR(kernel.Allow(launch.dims));
+  return kernel.Parameters(launch.dims, launch.args);
+}
+
+CUDA_MEMCPY3D CopyParameters(const Command& copy) {
+  CUDA_MEMCPY3D parameters = {};
+  // Wrapped memory may be pinned or managed, which the address tells.
+  parameters.srcMemoryType = parameters.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  parameters.srcDevice = copy.source.address();
+  parameters.dstDevice = copy.destination.address();
+  parameters.WidthInBytes = copy.source.size();
+  parameters.Height = parameters.Depth = 1;
+  return parameters;
+}
+
+CUDA_MEMSET_NODE_PARAMS FillParameters(const Command& fill) {
+  const uint32_t mask = UINT32_MAX >> (32 - 8 * fill.pattern.size);
+  return {.dst = fill.destination.address(),
+          .pitch = 0,
+          .value = fill.pattern.value & mask,
+          .elementSize = fill.pattern.size,
+          .width = fill.destination.size() / fill.pattern.size,
+          .height = 1};
+}
+
+}  // namespace
+
+bool HasConditionalNodes(const CudaApi& api, unsigned bodies) {
+  return api.GraphAddNode && api.GraphConditionalHandleCreate &&
+         api.version >= (bodies == 1 ? 12040 : 12080);
+}
+
+absl::StatusOr<CUfunction> ConditionKernel::Get() {
+  absl::MutexLock lock(&mutex_);
+  if (function_ != nullptr) return function_;
+  const CudaDevice& device = module_.device();
+  if (module_.get() == nullptr) {
+    SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::ModuleLoadData,
+                                          module_.out(), kConditionPtx));
+  }
+  SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::ModuleGetFunction, &function_,
+                                        module_.get(),
+                                        "streamexec_set_condition"));
+  return function_;
+}
+
+absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
+CudaCommandBuffer::Create(const CudaDevice& device,
+                          ConditionKernel& condition_kernel,
+                          const internal::CommandList& commands) {
+  if (gpu::IsShortChain(commands, kMaxDirectCommands))
+    return absl::UnimplementedError(
+        "so few commands are faster without a graph");
+  return Instantiate(absl::WrapUnique(
+      new CudaCommandBuffer(device, condition_kernel, commands)));
+}
+
+absl::StatusOr<CUgraphNode> CudaCommandBuffer::AddNode(CUgraph graph,
+                                                       Nodes after,
+                                                       const Command& command) {
+  if (command.kind == Command::kLaunch) return AddLaunch(graph, after, command);
+  CUgraphNode node = nullptr;
+  if (command.kind == Command::kCopy) {
+    const CUDA_MEMCPY3D copy = CopyParameters(command);
+    SE_RETURN_IF_ERROR(device().Call(&CudaApi::GraphAddMemcpyNode, &node, graph,
+                                     after.data(), after.size(), &copy,
+                                     device().context()));
+  } else {
+    const CUDA_MEMSET_NODE_PARAMS fill = FillParameters(command);
+    SE_RETURN_IF_ERROR(device().Call(&CudaApi::GraphAddMemsetNode, &node, graph,
+                                     after.data(), after.size(), &fill,
+                                     device().context()));
+  }
+  return node;
+}
+
+absl::StatusOr<CUgraphNode> CudaCommandBuffer::AddLaunch(
+    CUgraph graph, Nodes after, const Command& launch) {
+  SE_ASSIGN_OR_RETURN(const auto parameters, LaunchParameters(launch));
+  CUgraphNode node = nullptr;
+  SE_RETURN_IF_ERROR(device().Call(&CudaApi::GraphAddKernelNode, &node, graph,
+                                   after.data(), after.size(), &parameters));
+  for (const CUlaunchAttribute& attribute : AttributesFor(launch.dims)) {
+    absl::Status status = device().Call(&CudaApi::GraphKernelNodeSetAttribute,
+                                        node, attribute.id, &attribute.value);
+    if (status.ok()) continue;
+    device().Try(&CudaApi::GraphDestroyNode, node);
+    return status;
+  }
+  return node;
+}
+
+absl::Status CudaCommandBuffer::UpdateNode(CUgraphExec exec, CUgraphNode node,
+                                           const Command& command) {
+  if (command.kind == Command::kLaunch) {
+    SE_ASSIGN_OR_RETURN(const auto parameters, LaunchParameters(command));
+    return device().Call(&CudaApi::GraphExecKernelNodeSetParams, exec, node,
+                         &parameters);
+  }
+  if (command.kind == Command::kCopy) {
+    const CUDA_MEMCPY3D copy = CopyParameters(command);
+    return device().Call(&CudaApi::GraphExecMemcpyNodeSetParams, exec, node,
+                         &copy, device().context());
+  }
+  const CUDA_MEMSET_NODE_PARAMS fill = FillParameters(command);
+  return device().Call(&CudaApi::GraphExecMemsetNodeSetParams, exec, node,
+                       &fill, device().context());
+}
+
+bool CudaCommandBuffer::WaitsByItself(const Command& launch) const {
+  return static_cast<const CudaKernel&>(*launch.kernel).waits_by_itself();
+}
+
+absl::Status CudaCommandBuffer::AddEarlyEdge(CUgraph graph, CUgraphNode from,
+                                             CUgraphNode to) {
+  CUgraphEdgeData edge = {};
+  edge.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC;
+  edge.type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC;
+  return device().Call(&CudaApi::GraphAddDependencies, graph, &from, &to, &edge,
+                       size_t{1});
+}
+
+absl::StatusOr<CudaCommandBuffer::Condition> CudaCommandBuffer::NewCondition(
+    CUgraph graph, unsigned bodies) {
+  if (!HasConditionalNodes(device().api(), bodies))
+    return CommandBuffer::NewCondition(graph, bodies);
+  CUgraphConditionalHandle condition = 0;
+  SE_RETURN_IF_ERROR(device().Call(&CudaApi::GraphConditionalHandleCreate,
+                                   &condition, graph, device().context(), 0U,
+                                   0U));
+  return condition;
+}
+
+absl::StatusOr<CUgraphNode> CudaCommandBuffer::AddTest(
+    CUgraph graph, Nodes after, Condition condition,
+    const DeviceMemoryBase& flag) {
+  SE_ASSIGN_OR_RETURN(const CUfunction function, condition_kernel_.Get());
+  const internal::ArgPack args(condition, flag);
+  const CUDA_KERNEL_NODE_PARAMS parameters = OneThread(function, args.view());
+  CUgraphNode node = nullptr;
+  SE_RETURN_IF_ERROR(device().Call(&CudaApi::GraphAddKernelNode, &node, graph,
+                                   after.data(), after.size(), &parameters));
+  return node;
+}
+
+absl::Status CudaCommandBuffer::UpdateTest(CUgraphExec exec, CUgraphNode node,
+                                           Condition condition,
+                                           const DeviceMemoryBase& flag) {
+  SE_ASSIGN_OR_RETURN(const CUfunction function, condition_kernel_.Get());
+  const internal::ArgPack args(condition, flag);
+  const CUDA_KERNEL_NODE_PARAMS parameters = OneThread(function, args.view());
+  return device().Call(&CudaApi::GraphExecKernelNodeSetParams, exec, node,
+                       &parameters);
+}
+
+absl::StatusOr<CudaCommandBuffer::Conditional>
+CudaCommandBuffer::AddConditional(CUgraph graph, CUgraphNode test,
+                                  Condition condition, bool loop,
+                                  unsigned bodies) {
+  CUgraphNodeParams parameters = {};
+  parameters.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
+  parameters.conditional = {
+      .handle = condition,
+      .type = loop ? CU_GRAPH_COND_TYPE_WHILE : CU_GRAPH_COND_TYPE_IF,
+      .size = bodies,
+      .phGraph_out = nullptr,
+      .ctx = device().context()};
+  Conditional conditional;
+  SE_RETURN_IF_ERROR(device().CallRelaxed(&CudaApi::GraphAddNode,
+                                          &conditional.node, graph, &test,
+                                          nullptr, size_t{1}, &parameters));
+  std::copy_n(parameters.conditional.phGraph_out, bodies,
+              conditional.bodies.begin());
+  return conditional;
+}
+
+}  // namespace stream_executor::inline v1::cuda

@@ -1,0 +1,180 @@
+#include "stream_executor/backends/cuda/cuda_compiler.h"
+
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/backend/shared_library.h"
+#include "stream_executor/platform/gpu/source_compiler.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/module_spec.h"
+
+namespace stream_executor::inline v1::cuda {
+namespace {
+
+constexpr size_t kMaxLogBytes = 16384;
+
+// cuModuleLoadData would compile PTX too, but under a lock of the context's.
+absl::StatusOr<std::string> Link(const CudaDevice& device,
+                                 std::string_view ptx) {
+  std::string log(kMaxLogBytes, '\0');
+  std::array options = {CU_JIT_ERROR_LOG_BUFFER,
+                        CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array<void*, 2> values = {log.data(),
+                                 reinterpret_cast<void*>(kMaxLogBytes - 1)};
+  gpu::Owned<CudaTraits, CUlinkState, &CudaApi::LinkDestroy> link(device);
+  SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::LinkCreate, options.size(),
+                                        options.data(), values.data(),
+                                        link.out()));
+  std::string text(ptx);
+  absl::Status status = device.CallRelaxed(
+      &CudaApi::LinkAddData, link.get(), CU_JIT_INPUT_PTX, text.data(),
+      text.size() + 1, "ptx", 0U, nullptr, nullptr);
+  void* cubin = nullptr;
+  size_t size = 0;
+  if (status.ok())
+    status =
+        device.CallRelaxed(&CudaApi::LinkComplete, link.get(), &cubin, &size);
+  if (status.ok()) return std::string(static_cast<const char*>(cubin), size);
+
+  const std::string_view errors = absl::StripAsciiWhitespace(log.c_str());
+  if (errors.empty() || internal::IsDeviceFault(status)) return status;
+  // The linker has no code of its own for an undefined symbol.
+  const bool is_input = absl::IsInternal(status) || absl::IsNotFound(status);
+  return absl::Status(
+      is_input ? absl::StatusCode::kInvalidArgument : status.code(),
+      absl::StrCat(status.message(), "\n", errors));
+}
+
+struct Nvrtc {
+  using Program = nvrtcProgram;
+  static constexpr nvrtcResult kOutOfMemory = NVRTC_ERROR_OUT_OF_MEMORY;
+
+  decltype(&nvrtcCreateProgram) CreateProgram = nullptr;
+  decltype(&nvrtcCompileProgram) CompileProgram = nullptr;
+  decltype(&nvrtcDestroyProgram) DestroyProgram = nullptr;
+  decltype(&nvrtcGetErrorString) GetErrorString = nullptr;
+  decltype(&nvrtcGetProgramLogSize) GetProgramLogSize = nullptr;
+  decltype(&nvrtcGetProgramLog) GetProgramLog = nullptr;
+  decltype(&nvrtcGetCUBINSize) GetCUBINSize = nullptr;
+  decltype(&nvrtcGetCUBIN) GetCUBIN = nullptr;
+  decltype(&nvrtcGetPTXSize) GetPTXSize = nullptr;
+  decltype(&nvrtcGetPTX) GetPTX = nullptr;
+
+  int version = 0;                 // Numbered as the driver's is.
+  std::vector<int> architectures;  // 90 for sm_90.
+};
+
+absl::StatusOr<Nvrtc> OpenNvrtc(const CudaApi& api) {
+  // A driver runs the code of no later major release than its own.
+  const int newest = api.version / 1000;
+  std::vector<std::string> names;
+  for (int major = newest; major >= 12; --major)
+    names.push_back(absl::StrCat("libnvrtc.so.", major));
+  const auto missing = [&](std::string_view why) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "compiling source needs NVRTC: ", why, ". Install cuda-nvrtc ", newest,
+        ", and put it on the library path or name it in "
+        "STREAMEXEC_NVRTC_LIBRARY"));
+  };
+  const absl::StatusOr<internal::SharedLibrary> library =
+      internal::SharedLibrary::Open(names, "STREAMEXEC_NVRTC_LIBRARY");
+  if (!library.ok()) return missing(library.status().message());
+
+  Nvrtc nvrtc;
+  decltype(&nvrtcVersion) get_version = nullptr;
+  decltype(&nvrtcGetNumSupportedArchs) count_architectures = nullptr;
+  decltype(&nvrtcGetSupportedArchs) get_architectures = nullptr;
+  int major = 0;
+  int minor = 0;
+  int count = 0;
+  const bool works =
+      library->Bind("nvrtcCreateProgram", nvrtc.CreateProgram) &&
+      library->Bind("nvrtcCompileProgram", nvrtc.CompileProgram) &&
+      library->Bind("nvrtcDestroyProgram", nvrtc.DestroyProgram) &&
+      library->Bind("nvrtcGetErrorString", nvrtc.GetErrorString) &&
+      library->Bind("nvrtcGetProgramLogSize", nvrtc.GetProgramLogSize) &&
+      library->Bind("nvrtcGetProgramLog", nvrtc.GetProgramLog) &&
+      library->Bind("nvrtcGetCUBINSize", nvrtc.GetCUBINSize) &&
+      library->Bind("nvrtcGetCUBIN", nvrtc.GetCUBIN) &&
+      library->Bind("nvrtcGetPTXSize", nvrtc.GetPTXSize) &&
+      library->Bind("nvrtcGetPTX", nvrtc.GetPTX) &&
+      library->Bind("nvrtcVersion", get_version) &&
+      library->Bind("nvrtcGetNumSupportedArchs", count_architectures) &&
+      library->Bind("nvrtcGetSupportedArchs", get_architectures) &&
+      get_version(&major, &minor) == NVRTC_SUCCESS &&
+      count_architectures(&count) == NVRTC_SUCCESS;
+  nvrtc.architectures.resize(count);
+  if (!works || major < 12 ||
+      get_architectures(nvrtc.architectures.data()) != NVRTC_SUCCESS)
+    return missing(absl::StrCat(library->name(), " isn't NVRTC 12 or later"));
+  nvrtc.version = major * 1000 + minor * 10;
+  return nvrtc;
+}
+
+bool HasOption(const internal::Image& image, std::string_view short_name,
+               std::string_view long_name) {
+  return std::ranges::any_of(image.compiler_options, [&](const auto& option) {
+    return option.starts_with(short_name) || option.starts_with(long_name);
+  });
+}
+
+}  // namespace
+
+absl::Status CompilePtx(const CudaDevice& device, images::CudaTarget target,
+                        std::string_view ptx, UseOutput use) {
+  return internal::DiskCache::FromEnvironment().GetOrCompile(
+      {"ptx", CudaVersionText(device.api().version), target.ToString(), ptx},
+      [&] { return Link(device, ptx); }, use);
+}
+
+absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
+                           const internal::Image& image, UseOutput use) {
+  SE_ASSIGN_OR_RETURN(const Nvrtc nvrtc, OpenNvrtc(api));
+  const int wanted = target.major * 10 + target.minor;
+  int nearest = 0;
+  for (const int architecture : nvrtc.architectures) {
+    if (architecture <= wanted) nearest = std::max(nearest, architecture);
+  }
+  if (nearest == 0) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "NVRTC ", CudaVersionText(nvrtc.version), " no longer compiles for ",
+        target.ToString(), "; name an older one in STREAMEXEC_NVRTC_LIBRARY"));
+  }
+
+  // NVRTC makes PTX for any target, so that serves the caller's own choice.
+  const bool own_target = HasOption(image, "-arch", "--gpu-architecture");
+  const bool to_ptx = own_target || nearest != wanted ||
+                      (image.overlap && nvrtc.version <= api.version);
+  std::vector<std::string> options(image.compiler_options.begin(),
+                                   image.compiler_options.end());
+  if (!own_target) {
+    // The code is for this device alone, so it may use all that the device has.
+    const bool specific = image.format == image_format::kCudaSource &&
+                          nearest == wanted && target.major >= 9;
+    options.push_back(absl::StrCat(to_ptx ? "-arch=compute_" : "-arch=sm_",
+                                   nearest, specific ? "a" : ""));
+  }
+  if (!HasOption(image, "-std", "--std")) options.emplace_back("-std=c++20");
+
+  const std::string file_name(image.path.empty() ? "source.cu" : image.path);
+  return internal::DiskCache::FromEnvironment().GetOrCompile(
+      {"nvrtc", CudaVersionText(nvrtc.version), file_name,
+       absl::StrJoin(options, std::string_view("\0", 1)), image.bytes},
+      [&] {
+        return gpu::CompileSource(
+            nvrtc, image.bytes, file_name.c_str(), options,
+            to_ptx ? nvrtc.GetPTXSize : nvrtc.GetCUBINSize,
+            to_ptx ? nvrtc.GetPTX : nvrtc.GetCUBIN);
+      },
+      use);
+}
+
+}  // namespace stream_executor::inline v1::cuda

@@ -1,0 +1,135 @@
+#include "stream_executor/backends/cuda/cuda_executor.h"
+
+#include <array>
+#include <utility>
+
+#include "absl/memory/memory.h"
+#include "stream_executor/backends/cuda/cuda_event.h"
+#include "stream_executor/backends/cuda/cuda_stream.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/module_spec.h"
+
+namespace stream_executor::inline v1::cuda {
+
+absl::StatusOr<std::unique_ptr<internal::StreamExecutorInterface>>
+CudaExecutor::Create(const CudaApi& api, CUdevice handle,
+                     DeviceDescription description) {
+  SE_ASSIGN_OR_RETURN(const images::CudaTarget target,
+                      images::ParseCudaTarget(description.target));
+  CUcontext context = nullptr;
+  SE_RETURN_IF_ERROR(
+      CallDriver(api, &CudaApi::DevicePrimaryCtxRetain, &context, handle));
+  return absl::WrapUnique(new CudaExecutor(CudaDevice(api, context), handle,
+                                           target, std::move(description)));
+}
+
+CudaExecutor::CudaExecutor(const CudaDevice& device, CUdevice handle,
+                           images::CudaTarget target,
+                           DeviceDescription description)
+    : device_(device),
+      handle_(handle),
+      description_(std::move(description)),
+      loader_(device, target, description_.max_shared_bytes_per_block),
+      condition_kernel_(std::make_unique<ConditionKernel>(device)) {}
+
+CudaExecutor::~CudaExecutor() {
+  condition_kernel_.reset();  // It needs the context.
+  device_.api().DevicePrimaryCtxRelease.pointer(handle_);
+}
+
+absl::Span<const std::string_view> CudaExecutor::image_formats() const {
+  static constexpr std::array kFormats = {
+      image_format::kCubin, image_format::kFatbin, image_format::kPtx,
+      image_format::kCudaSource, image_format::kSource};
+  return kFormats;
+}
+
+absl::StatusOr<std::vector<internal::ImagePart>> CudaExecutor::MatchImage(
+    const internal::Image& image) {
+  return loader_.Match(image);
+}
+
+absl::StatusOr<std::unique_ptr<internal::ModuleInterface>>
+CudaExecutor::LoadImage(const internal::Image& image, size_t part) {
+  return loader_.Load(image, part);
+}
+
+absl::StatusOr<void*> CudaExecutor::Allocate(uint64_t size) {
+  CUdeviceptr address = 0;
+  SE_RETURN_IF_ERROR(device_.CallRelaxed(&CudaApi::MemAlloc, &address, size));
+  return reinterpret_cast<void*>(address);
+}
+
+void CudaExecutor::Deallocate(void* address, uint64_t /*size*/) {
+  device_.TryRelaxed(&CudaApi::MemFree, reinterpret_cast<CUdeviceptr>(address));
+}
+
+absl::StatusOr<void*> CudaExecutor::AllocateHost(uint64_t size) {
+  void* address = nullptr;
+  SE_RETURN_IF_ERROR(device_.CallRelaxed(&CudaApi::MemHostAlloc, &address, size,
+                                         CU_MEMHOSTALLOC_PORTABLE));
+  return address;
+}
+
+void CudaExecutor::DeallocateHost(void* address, uint64_t /*size*/) {
+  device_.TryRelaxed(&CudaApi::MemFreeHost, address);
+}
+
+absl::StatusOr<MemoryUsage> CudaExecutor::GetMemoryUsage() {
+  MemoryUsage usage;
+  SE_RETURN_IF_ERROR(device_.CallRelaxed(
+      &CudaApi::MemGetInfo, &usage.free_bytes, &usage.total_bytes));
+  return usage;
+}
+
+bool CudaExecutor::IsPageable(const void* host) {
+  // Memory that the driver doesn't know is left with the type 0.
+  CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  unsigned type = 0;
+  void* value = &type;
+  device_.Try(&CudaApi::PointerGetAttributes, 1U, &attribute, &value,
+              reinterpret_cast<CUdeviceptr>(host));
+  return type == 0;
+}
+
+bool CudaExecutor::CanAccessPeer(internal::StreamExecutorInterface& peer) {
+  const CUdevice other = static_cast<CudaExecutor&>(peer).handle_;
+  if (other == handle_) return true;
+  int can = 0;
+  device_.api().DeviceCanAccessPeer.pointer(&can, handle_, other);
+  return can != 0;
+}
+
+absl::Status CudaExecutor::EnablePeerAccess(
+    internal::StreamExecutorInterface& peer) {
+  const auto other = static_cast<CUcontext>(peer.native_handle());
+  if (other == device_.context()) return absl::OkStatus();
+  const CUresult result =
+      device_.TryRelaxed(&CudaApi::CtxEnablePeerAccess, other, 0U);
+  if (result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED) return absl::OkStatus();
+  return device_.Check(&CudaApi::CtxEnablePeerAccess, result);
+}
+
+absl::StatusOr<std::unique_ptr<internal::StreamInterface>>
+CudaExecutor::CreateStream(const StreamOptions& options) {
+  SE_ASSIGN_OR_RETURN(CudaStream::OwnedHandle stream,
+                      CudaStream::NewHandle(device_, options.priority));
+  return std::make_unique<CudaStream>(std::move(stream));
+}
+
+absl::StatusOr<std::unique_ptr<internal::StreamInterface>>
+CudaExecutor::WrapStream(void* native_stream) {
+  return CudaStream::Wrap(device_, static_cast<CUstream>(native_stream));
+}
+
+absl::StatusOr<std::unique_ptr<internal::EventInterface>>
+CudaExecutor::CreateEvent(bool timing) {
+  return CudaEvent::Create(device_, timing);
+}
+
+absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
+CudaExecutor::CreateCommandBuffer(const internal::CommandList& commands) {
+  return CudaCommandBuffer::Create(device_, *condition_kernel_, commands);
+}
+
+}  // namespace stream_executor::inline v1::cuda

@@ -1,0 +1,57 @@
+// Chooses among CUDA images, and loads them as CUmodules.
+
+#ifndef STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_MODULE_H_
+#define STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_MODULE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "stream_executor/backends/cuda/cuda_driver.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/images/cuda_target.h"
+#include "stream_executor/platform/images/image_info.h"
+#include "stream_executor/platform/images/ptx.h"
+
+namespace stream_executor::inline v1::cuda {
+
+using OwnedModule = gpu::Owned<CudaTraits, CUmodule, &CudaApi::ModuleUnload>;
+
+// MatchImage and LoadImage for one device. Thread-safe.
+//
+// Cubins come first, then PTX, then source, and of each the nearest target. A
+// load that asks for overlap takes PTX first, since only that can be rewritten.
+class CudaLoader {
+ public:
+  using Loaded = absl::StatusOr<std::unique_ptr<internal::ModuleInterface>>;
+
+  CudaLoader(const CudaDevice& device, images::CudaTarget target,
+             uint64_t max_shared_bytes)
+      : device_(device), target_(target), max_shared_bytes_(max_shared_bytes) {}
+
+  absl::StatusOr<std::vector<internal::ImagePart>> Match(
+      const internal::Image& image) const;
+  Loaded Load(const internal::Image& image, size_t part) const;
+
+ private:
+  internal::ImagePart MatchCubin(images::CudaTarget code) const;
+  internal::ImagePart MatchPtx(images::CudaTarget code, bool overlap) const;
+  absl::Status CheckPtxVersion(images::PtxVersion version) const;
+
+  Loaded LoadCubin(std::string_view cubin) const;
+  Loaded LoadPtx(std::string_view ptx, bool overlap) const;
+  Loaded CompileAndLoad(std::string_view ptx, const images::ImageInfo& info,
+                        const std::vector<std::string>& rewritten) const;
+  Loaded LoadCompiled(std::string_view cubin, images::ImageInfo info,
+                      const std::vector<std::string>& rewritten) const;
+
+  const CudaDevice device_;
+  const images::CudaTarget target_;
+  const uint64_t max_shared_bytes_;
+};
+
+}  // namespace stream_executor::inline v1::cuda
+
+#endif  // STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_MODULE_H_
