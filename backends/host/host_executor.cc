@@ -14,7 +14,7 @@
 #include "stream_executor/backends/host/host_kernel.h"
 #include "stream_executor/backends/host/host_module.h"
 #include "stream_executor/backends/host/host_stream.h"
-#include "stream_executor/backends/host/scheduler/cpu_limits.h"
+#include "stream_executor/platform/backend/cpu_limits.h"
 #include "stream_executor/platform/kernels/host_library.h"
 #include "stream_executor/platform/module_spec.h"
 
@@ -60,7 +60,7 @@ DeviceDescription DescribeHost() {
       .driver_version =
           absl::StrCat("host ABI ", SE_HOST_ABI_VERSION, IsaSuffix()),
       .kind = DeviceKind::kHost,
-      .core_count = UsableCores(),
+      .core_count = internal::UsableCores(),
       .memory_bytes = uint64_t{system.totalram} * system.mem_unit,
       .max_allocation_bytes =
           (uint64_t{system.totalram} + system.totalswap) * system.mem_unit,

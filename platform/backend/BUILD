@@ -49,3 +49,10 @@ se_cc_library(
         "//platform/internal:status_macros",
     ],
 )
+
+se_cc_library(
+    name = "cpu_limits",
+    srcs = ["cpu_limits.cc"],
+    hdrs = ["cpu_limits.h"],
+    deps = ["@com_google_absl//absl/strings"],
+)

@@ -5,7 +5,6 @@ se_cc_library(
     srcs = [
         "block_loop.cc",
         "block_loop.h",
-        "cpu_limits.cc",
         "recycler.h",
         "task_graph.cc",
         "thread_pool.cc",
@@ -13,7 +12,6 @@ se_cc_library(
         "work_queue.cc",
     ],
     hdrs = [
-        "cpu_limits.h",
         "task_graph.h",
         "thread_pool.h",
         "waiting.h",
@@ -24,6 +22,7 @@ se_cc_library(
     visibility = ["//backends/host:__pkg__"],
     deps = [
         "//platform:values",
+        "//platform/backend:cpu_limits",
         "//platform/kernels:host_abi",
         "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/container:inlined_vector",

@@ -16,7 +16,7 @@
 
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "stream_executor/backends/host/scheduler/cpu_limits.h"
+#include "stream_executor/platform/backend/cpu_limits.h"
 
 namespace stream_executor::inline v1::host {
 namespace {
@@ -141,7 +141,7 @@ ThreadPool::Blocking::Blocking(ThreadPool& pool)
 }
 
 ThreadPool::ThreadPool()
-    : cores_(UsableCores()), process_(getpid()), seats_{true} {}
+    : cores_(internal::UsableCores()), process_(getpid()), seats_{true} {}
 
 ThreadPool& ThreadPool::Global() {
   static auto* const pool = new ThreadPool;

@@ -1,4 +1,4 @@
-#include "stream_executor/backends/host/scheduler/cpu_limits.h"
+#include "stream_executor/platform/backend/cpu_limits.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -16,7 +16,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
-namespace stream_executor::inline v1::host {
+namespace stream_executor::inline v1::internal {
 namespace {
 
 constexpr int kMaxCores = 1024;
@@ -78,4 +78,4 @@ int UsableCores() {
   return cores;
 }
 
-}  // namespace stream_executor::inline v1::host
+}  // namespace stream_executor::inline v1::internal

@@ -1,12 +1,12 @@
 // How much of the machine this process may use.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_CPU_LIMITS_H_
-#define STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_CPU_LIMITS_H_
+#ifndef STREAM_EXECUTOR_PLATFORM_BACKEND_CPU_LIMITS_H_
+#define STREAM_EXECUTOR_PLATFORM_BACKEND_CPU_LIMITS_H_
 
 #include <optional>
 #include <string>
 
-namespace stream_executor::inline v1::host {
+namespace stream_executor::inline v1::internal {
 
 // The tightest CPU quota of the process's cgroup (version 1 or 2) and its
 // ancestors, in cores, rounded up. `root` stands before /proc and /sys.
@@ -16,6 +16,6 @@ std::optional<int> CgroupCpuQuota(const std::string& root = "");
 // STREAMEXEC_HOST_THREADS is a number from 1 to 1024. Read once.
 int UsableCores();
 
-}  // namespace stream_executor::inline v1::host
+}  // namespace stream_executor::inline v1::internal
 
-#endif  // STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_CPU_LIMITS_H_
+#endif  // STREAM_EXECUTOR_PLATFORM_BACKEND_CPU_LIMITS_H_

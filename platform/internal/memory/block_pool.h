@@ -1,0 +1,83 @@
+// Cuts the driver's allocations, the segments, into blocks: best fit, with free
+// neighbours merged. It calls no driver. Thread-compatible.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_MEMORY_BLOCK_POOL_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_MEMORY_BLOCK_POOL_H_
+
+#include <cstdint>
+#include <deque>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/btree_set.h"
+#include "absl/functional/function_ref.h"
+
+namespace stream_executor::inline v1::internal {
+
+struct FreeList;
+
+struct Block {
+  char* address = nullptr;
+  uint64_t size = 0;
+  Block* previous = nullptr;  // In the same segment.
+  Block* next = nullptr;
+  FreeList* list = nullptr;  // Null unless it is free.
+  uint64_t ticket = 0;       // Of the last work that may use it.
+};
+
+// Free blocks that the same users may take.
+struct FreeList {
+  struct Entry {
+    friend bool operator<(const Entry& a, const Entry& b) {
+      return std::tie(a.size, a.address) < std::tie(b.size, b.address);
+    }
+    uint64_t size;
+    uintptr_t address;
+    Block* block;
+  };
+
+  uint64_t Largest() const {
+    return entries.empty() ? 0 : entries.rbegin()->size;
+  }
+
+  absl::btree_set<Entry> entries;
+};
+
+struct Segment {
+  void* address;
+  uint64_t size;
+};
+
+class BlockPool {
+ public:
+  // Gives the whole segment as a block that is in use.
+  Block* AddSegment(Segment segment);
+  // Takes away a block that is in use, and is a whole segment.
+  Segment RemoveSegment(Block* block);
+
+  // Null if nothing fits.
+  Block* Take(FreeList& list, uint64_t size);
+  // Frees the part of a block in use that lies beyond `size`.
+  void Shrink(Block* block, uint64_t size, FreeList& list);
+  void Give(Block* block, FreeList& list, uint64_t ticket = 0);
+
+  // Moves the blocks whose tickets pass a test.
+  void Move(FreeList& from, FreeList& to,
+            absl::FunctionRef<bool(uint64_t)> passes);
+  // Takes `size` bytes from a run of neighbours in both lists. What is left of
+  // the run goes to `narrow`.
+  Block* TakeAcross(FreeList& narrow, FreeList& wide, uint64_t size);
+  // Takes away free segments, largest first, until they total `bytes`.
+  std::vector<Segment> RemoveFreeSegments(FreeList& list, uint64_t bytes);
+
+ private:
+  Block* NewBlock(const Block& value);
+  void Absorb(Block* first, Block* second);
+
+  std::deque<Block> blocks_;
+  std::vector<Block*> spare_;
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_MEMORY_BLOCK_POOL_H_

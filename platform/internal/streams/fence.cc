@@ -1,0 +1,115 @@
+#include "stream_executor/platform/internal/streams/fence.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "stream_executor/platform/internal/backoff.h"
+
+namespace stream_executor::inline v1::internal {
+
+void Fence::Add(StreamState& stream, Ticket ticket) {
+  if (stream.KnownToHaveReached(ticket)) return;
+  for (Point& point : points_) {
+    if (point.stream.get() != &stream) continue;
+    point.ticket = std::max(point.ticket, ticket);
+    return;
+  }
+  points_.push_back({stream.shared_from_this(), ticket});
+}
+
+void Fence::Merge(const Fence& other) {
+  for (const Point& point : other.points_) Add(*point.stream, point.ticket);
+}
+
+void Fence::Prune() {
+  const auto reached = std::ranges::remove_if(points_, [](const Point& point) {
+    return point.stream->KnownToHaveReached(point.ticket);
+  });
+  points_.erase(reached.begin(), reached.end());
+}
+
+bool Fence::IsKnownToBeReached() const {
+  return std::ranges::all_of(points_, [](const Point& point) {
+    return point.stream->KnownToHaveReached(point.ticket);
+  });
+}
+
+bool Fence::Poll() const {
+  for (const Point& point : points_) point.stream->Poll(point.ticket);
+  return IsKnownToBeReached();
+}
+
+absl::Status Fence::Wait() const {
+  for (Backoff backoff; !Poll(); backoff.Pause()) {
+    for (const auto& [stream, ticket] : points_) {
+      if (!stream->KnownToHaveReached(ticket) && stream->HeldByCapture()) {
+        return absl::FailedPreconditionError(
+            "can't wait for all work while a stream is being captured");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+void StreamSet::Add(std::shared_ptr<StreamState> stream) {
+  absl::MutexLock lock(&mutex_);
+  streams_.push_back(std::move(stream));
+}
+
+void StreamSet::Close(StreamState& stream) {
+  stream.Close();
+  absl::MutexLock lock(&mutex_);
+  std::erase_if(streams_,
+                [&](const auto& entry) { return entry.get() == &stream; });
+}
+
+void StreamSet::AddUsers(const std::shared_ptr<StreamSet>& users) {
+  absl::MutexLock lock(&mutex_);
+  std::erase_if(users_, [&](const std::weak_ptr<StreamSet>& entry) {
+    return entry.expired() || entry.lock() == users;
+  });
+  users_.push_back(users);
+}
+
+void StreamSet::AddOwnWork(Fence& fence) const {
+  absl::MutexLock lock(&mutex_);
+  for (const auto& stream : streams_) fence.Add(*stream, stream->TakeTicket());
+}
+
+Fence StreamSet::OwnWork() const {
+  Fence fence;
+  AddOwnWork(fence);
+  return fence;
+}
+
+Fence StreamSet::Now() const {
+  Fence fence = OwnWork();
+  absl::InlinedVector<std::weak_ptr<StreamSet>, 8> users;
+  {
+    absl::MutexLock lock(&mutex_);
+    users.assign(users_.begin(), users_.end());
+  }
+  for (const auto& user : users) {
+    if (const auto streams = user.lock()) streams->AddOwnWork(fence);
+  }
+  return fence;
+}
+
+std::string StreamSet::DescribeRecentWork() const {
+  std::string text;
+  absl::MutexLock lock(&mutex_);
+  for (const auto& stream : streams_) {
+    if (stream->KnownToHaveReached(stream->TakeTicket())) continue;
+    const std::vector<std::string> names = stream->recent_work().List();
+    if (names.empty()) continue;
+    absl::StrAppend(
+        &text,
+        text.empty() ? "; recent kernels of a stream: " : "; of another: ",
+        absl::StrJoin(names, ", "));
+  }
+  return text;
+}
+
+}  // namespace stream_executor::inline v1::internal

@@ -1,0 +1,68 @@
+// A fence stands for the work that some streams had been given at one moment.
+// Taking one calls no driver, so a free or an unload never blocks.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_STREAMS_FENCE_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_STREAMS_FENCE_H_
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/internal/streams/stream_state.h"
+
+namespace stream_executor::inline v1::internal {
+
+// Thread-compatible.
+class Fence {
+ public:
+  void Add(StreamState& stream, Ticket ticket);
+  void Merge(const Fence& other);
+  // Forgets the streams that are known to have reached it.
+  void Prune();
+
+  bool IsKnownToBeReached() const;
+  // Asks the drivers, and never waits.
+  bool Poll() const;
+  // kFailedPrecondition if it would have to wait for the end of a capture.
+  absl::Status Wait() const;
+
+ private:
+  struct Point {
+    std::shared_ptr<StreamState> stream;
+    Ticket ticket;
+  };
+  absl::InlinedVector<Point, 2> points_;
+};
+
+// An executor's streams. Thread-safe.
+class StreamSet {
+ public:
+  void Add(std::shared_ptr<StreamState> stream);
+  // Closes a stream whose work has finished.
+  void Close(StreamState& stream);
+
+  // From now on, fences also cover another executor's streams.
+  void AddUsers(const std::shared_ptr<StreamSet>& users);
+
+  // All work that may use the executor's memory or code.
+  Fence Now() const;
+  // The executor's own work.
+  Fence OwnWork() const;
+
+  // "; recent kernels: ...", of the streams not known to have finished.
+  std::string DescribeRecentWork() const;
+
+ private:
+  void AddOwnWork(Fence& fence) const;
+
+  mutable absl::Mutex mutex_;
+  std::vector<std::shared_ptr<StreamState>> streams_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::weak_ptr<StreamSet>> users_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_STREAMS_FENCE_H_

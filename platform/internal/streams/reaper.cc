@@ -1,0 +1,128 @@
+#include "stream_executor/platform/internal/streams/reaper.h"
+
+#include <pthread.h>
+
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/internal/backoff.h"
+#include "stream_executor/platform/internal/process_state.h"
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::internal {
+
+absl::StatusOr<std::shared_ptr<Reaper>> Reaper::Start() {
+  std::shared_ptr<Reaper> reaper(new Reaper);
+  try {
+    reaper->thread_ = std::thread(&Reaper::Loop, reaper.get());
+  } catch (const std::system_error& error) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("can't start a thread: ", error.what()));
+  }
+  return reaper;
+}
+
+void Reaper::Defer(Fence fence, Action action) {
+  absl::MutexLock lock(&mutex_);
+  if (stopped_) return Abandon(new Action(std::move(action)));
+  awaited_.Merge(fence);
+  waiting_.push_back({++last_number_, std::move(fence), std::move(action)});
+  woken_ = true;
+}
+
+bool Reaper::HasFinishedUpTo(uint64_t number) const {
+  return stopped_ || ((running_ == 0 || first_running_ > number) &&
+                      (waiting_.empty() || waiting_.front().number > number));
+}
+
+absl::Status Reaper::Drain() {
+  if (std::this_thread::get_id() == thread_.get_id()) return absl::OkStatus();
+  // A command buffer lets go of a captured graph, that of a module, and so on.
+  constexpr int kGenerations = 3;
+  for (int i = 0; i < kGenerations; ++i) {
+    mutex_.Lock();
+    const uint64_t last = last_number_;
+    const Fence awaited = awaited_;
+    mutex_.Unlock();
+    SE_RETURN_IF_ERROR(awaited.Wait());
+
+    absl::MutexLock lock(&mutex_);
+    woken_ |= !waiting_.empty();
+    const auto finished = [&] { return HasFinishedUpTo(last); };
+    mutex_.Await(absl::Condition(&finished));
+    if (last_number_ == last) break;
+  }
+  return absl::OkStatus();
+}
+
+void Reaper::CatchUp() {
+  const auto few = [&] { return running_ < 64; };
+  absl::MutexLock lock(&mutex_);
+  mutex_.AwaitWithTimeout(absl::Condition(&few), absl::Milliseconds(50));
+}
+
+void Reaper::Stop() {
+  {
+    absl::MutexLock lock(&mutex_);
+    stopping_ = woken_ = true;
+  }
+  thread_.join();
+}
+
+std::vector<Reaper::Item> Reaper::TakeReady() {
+  awaited_.Prune();
+  // Streams advance meanwhile. Going backwards, a later item can't be found
+  // ready when an earlier one wasn't.
+  std::vector<bool> is_ready(waiting_.size());
+  for (size_t i = waiting_.size(); i-- > 0;)
+    is_ready[i] = waiting_[i].fence.IsKnownToBeReached();
+  std::vector<Item> ready;
+  size_t kept = 0;
+  for (size_t i = 0; i < waiting_.size(); ++i) {
+    if (is_ready[i]) {
+      ready.push_back(std::move(waiting_[i]));
+    } else if (kept++ != i) {
+      waiting_[kept - 1] = std::move(waiting_[i]);
+    }
+  }
+  waiting_.resize(kept);
+  return ready;
+}
+
+void Reaper::Loop() {
+  pthread_setname_np(pthread_self(), "se-reaper");
+  Backoff backoff;
+  mutex_.Lock();
+  while (!(stopping_ && waiting_.empty()) && !ProcessState::Exiting()) {
+    if (waiting_.empty()) backoff = {};
+    mutex_.AwaitWithTimeout(
+        absl::Condition(&woken_),
+        waiting_.empty() ? absl::InfiniteDuration() : backoff.NextSleep());
+    woken_ = false;
+    const ProcessState::BackgroundScope scope;
+    if (ProcessState::Exiting()) break;
+    const Fence awaited = awaited_;
+    mutex_.Unlock();
+    awaited.Poll();
+
+    mutex_.Lock();
+    std::vector<Item> ready = TakeReady();
+    if (ready.empty()) continue;
+    running_ = ready.size();
+    first_running_ = ready.front().number;
+    mutex_.Unlock();
+    for (Item& item : ready) {
+      if (ProcessState::Exiting()) {
+        Abandon(new Action(std::move(item.action)));
+      } else {
+        std::exchange(item.action, nullptr)();
+      }
+    }
+    mutex_.Lock();
+    running_ = 0;
+  }
+  stopped_ = true;
+  mutex_.Unlock();
+}
+
+}  // namespace stream_executor::inline v1::internal

@@ -1,0 +1,137 @@
+#include "stream_executor/platform/internal/streams/stream_state.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+// A driver that fails this often will never tell that work has finished.
+constexpr int kMaxPollErrors = 100;
+
+}  // namespace
+
+StreamState::StreamState(StreamExecutorInterface& device,
+                         std::shared_ptr<Health> health,
+                         std::unique_ptr<StreamInterface> backend, Role role)
+    : backend_(std::move(backend)),
+      health_(std::move(health)),
+      exported_(role != Role::kOwned),
+      role_(role),
+      device_(device) {}
+
+absl::Status StreamState::CheckUncaptured(std::string_view what) const {
+  SE_RETURN_IF_ERROR(health_->CheckUsable());
+  if (!IsCapturing()) [[likely]]
+    return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      absl::StrCat(what, " isn't possible while the stream is being captured"));
+}
+
+absl::Status StreamState::Synchronize() {
+  if (exported()) {  // A call of its own, to pass the tickets for others' work.
+    queue_.Lock();
+    queue_.Unlock();
+  }
+  const Ticket ticket = queue_.Returned();
+  SE_RETURN_IF_ERROR(health_->Observe(backend_->Synchronize()));
+  Advance(ticket);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> StreamState::ReadFlag(const DeviceMemoryBase& flag) {
+  SE_RETURN_IF_ERROR(backend_->CopyToHost(flag, &flag_));
+  SE_RETURN_IF_ERROR(backend_->Synchronize());
+  return flag_ != 0;
+}
+
+void* StreamState::Export() {
+  exported_ = true;
+  return backend_->native_handle();
+}
+
+void StreamState::Detach() {
+  absl::MutexLock lock(&mark_mutex_);
+  detached_ = true;
+  const Ticket last = queue_.Next();
+  // A capture can't be marked, and the handle may be gone by its end.
+  if (backend_->IsCapturing()) return Advance(kEverything);
+  if (TryToMark().ok() && marked_ == last) {
+    marked_ = kEverything;
+    return;
+  }
+  health_->Observe(backend_->Synchronize()).IgnoreError();
+  Advance(kEverything);
+}
+
+void StreamState::Close() {
+  {
+    absl::MutexLock lock(&mark_mutex_);
+    Advance(kEverything);
+    mark_.reset();
+    backend_.reset();
+  }
+  callbacks_.DropPending();
+}
+
+void StreamState::Advance(Ticket ticket) {
+  Ticket reached = reached_.load(std::memory_order_relaxed);
+  while (reached < ticket && !reached_.compare_exchange_weak(reached, ticket)) {
+  }
+}
+
+void StreamState::Poll(Ticket ticket) {
+  if (KnownToHaveReached(ticket)) return;
+  absl::MutexLock lock(&mark_mutex_);
+  absl::Status status = PollMark();
+  // A mark in flight stays, or a busy stream would never be seen to reach one.
+  if (status.ok() && KnownToHaveReached(marked_) &&
+      !KnownToHaveReached(ticket)) {
+    status = TryToMark();
+    if (status.ok()) status = PollMark();
+  }
+  if (status.ok()) {
+    poll_errors_ = 0;
+  } else {
+    HandlePollError(status);
+  }
+}
+
+absl::Status StreamState::PollMark() {
+  if (KnownToHaveReached(marked_)) return absl::OkStatus();
+  SE_ASSIGN_OR_RETURN(const bool done, mark_->Poll());
+  if (done) Advance(marked_);
+  return absl::OkStatus();
+}
+
+absl::Status StreamState::TryToMark() {
+  if (IsCapturing()) return absl::OkStatus();
+  if (mark_ == nullptr) {
+    SE_ASSIGN_OR_RETURN(mark_, device_.CreateEvent(/*timing=*/false));
+  }
+  if (!queue_.TryLock()) return absl::OkStatus();
+  absl::Status status = backend_->Record(*mark_);
+  const Ticket ticket = queue_.Unlock();
+  // If a capture has just begun, polling the mark would break it.
+  marked_ = status.ok() && !IsCapturing() ? ticket : 0;
+  return status;
+}
+
+void StreamState::HandlePollError(const absl::Status& error) {
+  if (!IsDeviceFault(error) && ++poll_errors_ < kMaxPollErrors) {
+    if (!detached_) marked_ = 0;
+    return;
+  }
+  health_->Observe(DeviceFault(error.message())).IgnoreError();
+  // What the mark covers has stopped, and nothing starts after a fault.
+  Advance(kEverything);
+}
+
+bool StreamState::HeldByCapture() {
+  absl::MutexLock lock(&mark_mutex_);
+  return backend_ != nullptr && !detached_ && IsCapturing();
+}
+
+}  // namespace stream_executor::inline v1::internal

@@ -1,0 +1,115 @@
+// A backend's stream, and how far it has got. Thread-safe.
+//
+// Queuing only counts. Whoever needs to know that a ticket was reached polls,
+// and that records an event, the mark, at the stream's end. Fences keep this
+// object after its Stream is gone, and after it was closed.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_STREAMS_STREAM_STATE_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_STREAMS_STREAM_STATE_H_
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/internal/streams/health.h"
+#include "stream_executor/platform/internal/streams/host_callbacks.h"
+#include "stream_executor/platform/internal/streams/queue_lock.h"
+#include "stream_executor/platform/internal/streams/recent_work.h"
+
+namespace stream_executor::inline v1::internal {
+
+class StreamState : public std::enable_shared_from_this<StreamState> {
+ public:
+  enum class Role : uint8_t {
+    kOwned,
+    kWrapped,
+    kRecorder,  // Only ever captured, for CommandBuffer::AddCaptured.
+  };
+
+  StreamState(StreamExecutorInterface& device, std::shared_ptr<Health> health,
+              std::unique_ptr<StreamInterface> backend, Role role);
+
+  Role role() const { return role_; }
+  Health& health() const { return *health_; }
+  HostCallbacks& callbacks() { return callbacks_; }
+  RecentWork& recent_work() { return recent_work_; }  // Add only in Queue.
+
+  // Calls of the stream's user, so before Detach or Close.
+
+  // Runs `work(StreamInterface&)` as the only call that queues.
+  template <typename Work>
+  absl::Status Queue(Work&& work) {
+    if (!health_->IsUsable()) [[unlikely]]
+      return health_->CheckUsable();
+    queue_.Lock();
+    absl::Status status = work(*backend_);
+    queue_.Unlock();
+    return health_->Observe(std::move(status));
+  }
+  absl::Status Synchronize();
+  // Inside Queue: waits for the stream, and tells whether an int32 isn't zero.
+  absl::StatusOr<bool> ReadFlag(const DeviceMemoryBase& flag);
+
+  // Gives out the native handle.
+  void* Export();
+  // Whether others may queue work on the stream, or capture it.
+  bool exported() const { return exported_.load(std::memory_order_relaxed); }
+  bool IsCapturing() const { return exported() && backend_->IsCapturing(); }
+  // CheckUsable, and an error if capturing. `what` is "a host callback".
+  absl::Status CheckUncaptured(std::string_view what) const;
+
+  // Ends all use of a wrapped stream's handle, with a last mark.
+  void Detach();
+  // Destroys the backend's objects. Its work has finished.
+  void Close();
+
+  // Progress. These may be called at any time, but only the first two in a host
+  // callback.
+
+  // Covers all work so far, others' too.
+  Ticket TakeTicket() const {
+    return exported() && !detached_ ? queue_.Next() : queue_.Begun();
+  }
+  bool KnownToHaveReached(Ticket ticket) const {
+    return reached_.load(std::memory_order_acquire) >= ticket;
+  }
+  // Asks the driver, and never waits for the stream.
+  void Poll(Ticket ticket);
+  // Whether a capture keeps a mark from being recorded.
+  bool HeldByCapture();
+
+ private:
+  static constexpr Ticket kEverything = UINT64_MAX;
+
+  void Advance(Ticket ticket);
+  absl::Status PollMark() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
+  absl::Status TryToMark() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
+  void HandlePollError(const absl::Status& error)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
+
+  QueueLock queue_;
+  std::unique_ptr<StreamInterface> backend_;
+  const std::shared_ptr<Health> health_;
+  std::atomic<bool> exported_;
+  std::atomic<bool> detached_ = false;
+  const Role role_;
+  int32_t flag_ = 0;
+  std::atomic<Ticket> reached_ = 0;
+  RecentWork recent_work_;
+  HostCallbacks callbacks_;
+
+  StreamExecutorInterface& device_;
+  absl::Mutex mark_mutex_;
+  std::unique_ptr<EventInterface> mark_ ABSL_GUARDED_BY(mark_mutex_);
+  Ticket marked_ ABSL_GUARDED_BY(mark_mutex_) = 0;
+  int poll_errors_ ABSL_GUARDED_BY(mark_mutex_) = 0;  // In a row.
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_STREAMS_STREAM_STATE_H_
