@@ -1,0 +1,153 @@
+#include "stream_executor/tools/plan/plan.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/tools/plan/numbers.h"
+#include "stream_executor/tools/plan/sections.h"
+
+namespace stream_executor::inline v1::tools {
+namespace {
+
+constexpr std::string_view kOptionsKey = "options";
+constexpr std::string_view kModuleKeys[] = {
+    image_format::kSource,       image_format::kCubin,
+    image_format::kPtx,          image_format::kFatbin,
+    image_format::kHsaco,        image_format::kOpenCL,
+    image_format::kSpirv,        image_format::kHost,
+    image_format::kCudaSource,   image_format::kHipSource,
+    image_format::kOpenCLBinary, kOptionsKey};
+
+absl::Status ReadCompilerOptions(JsonValue list, const PlanDraft& draft,
+                                 MultiModuleLoaderSpec& spec) {
+  SE_ASSIGN_OR_RETURN(const std::vector<JsonValue> words, list.AsArray());
+  bool is_folder = false;  // The word before was a bare -I.
+  for (const JsonValue word : words) {
+    SE_ASSIGN_OR_RETURN(const std::string option, ReadCString(word));
+    if (is_folder || (option.starts_with("-I") && option != "-I")) {
+      spec.AddCompilerOption("-I" +
+                             draft.Resolve(option.substr(is_folder ? 0 : 2)));
+    } else if (option != "-I") {
+      spec.AddCompilerOption(option);
+    }
+    is_folder = !is_folder && option == "-I";
+  }
+  return is_folder ? list.Error("-I needs a folder") : absl::OkStatus();
+}
+
+absl::Status ReadImages(std::string_view format, JsonValue value,
+                        const PlanDraft& draft, MultiModuleLoaderSpec& spec) {
+  std::vector<JsonValue> files = {value};
+  if (value.kind() == JsonValue::Kind::kArray) {
+    SE_ASSIGN_OR_RETURN(files, value.AsArray());
+  }
+  for (const JsonValue file : files) {
+    SE_ASSIGN_OR_RETURN(const std::string path, draft.ReadPath(file));
+    SE_RETURN_IF_ERROR(file.Locate(draft.options.check_image(path)));
+    spec.AddImageOnDisk(format, path);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Plan::Module> ReadModule(JsonValue value,
+                                        const PlanDraft& draft) {
+  Plan::Module module;
+  SE_ASSIGN_OR_RETURN(const auto members, value.AsObject());
+  for (const auto& [key, member] : members) {
+    if (!draft.options.plugin_formats &&
+        std::ranges::count(kModuleKeys, key) == 0) {
+      return value.Error(absl::StrCat("unknown key '", key,
+                                      "' (a plugin's format needs --plugin)",
+                                      images::SuggestNames(key, kModuleKeys)));
+    }
+    SE_RETURN_IF_ERROR(key == kOptionsKey
+                           ? ReadCompilerOptions(member, draft, module.spec)
+                           : ReadImages(key, member, draft, module.spec));
+  }
+  if (module.spec.images().empty())
+    return value.Error(R"(it names no image, as in {"source": "kernels.cc"})");
+  return module;
+}
+
+// Reads an object of named things, if the plan has it.
+template <typename Item, typename Read>
+absl::Status ReadSection(std::optional<JsonValue> section, Names& names,
+                         std::vector<Item>& items, Read read) {
+  if (!section) return absl::OkStatus();
+  SE_ASSIGN_OR_RETURN(const auto members, section->AsObject());
+  for (const auto& [name, value] : members) {
+    SE_ASSIGN_OR_RETURN(Item item, read(value));
+    item.name = name;
+    items.push_back(std::move(item));
+    names.Add(name);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckVersion(JsonValue root) {
+  SE_ASSIGN_OR_RETURN(const JsonValue value, root.Get("version"));
+  SE_ASSIGN_OR_RETURN(const uint64_t version, ReadSize(value));
+  if (version == 1) return absl::OkStatus();
+  return value.Error(absl::StrCat("the plan is version ", version,
+                                  ", and this program reads version 1"));
+}
+
+}  // namespace
+
+absl::Status Plan::SetScalar(std::string_view assignment) {
+  const size_t equals = assignment.rfind('=');
+  if (equals == std::string_view::npos)
+    return absl::InvalidArgumentError("expected NAME=VALUE");
+  Names names("scalar");
+  for (const NamedScalar& scalar : scalars) names.Add(scalar.name);
+  SE_ASSIGN_OR_RETURN(const uint32_t index,
+                      names.Find(assignment.substr(0, equals)));
+  NamedScalar& scalar = scalars[index];
+  SE_ASSIGN_OR_RETURN(
+      const ScalarValue value,
+      ParseScalarValue(scalar.type, absl::StripAsciiWhitespace(
+                                        assignment.substr(equals + 1))));
+  return scalar.value.ConvertFrom(value);
+}
+
+absl::StatusOr<Plan> ParsePlan(std::string text, const std::string& path,
+                               const PlanOptions& options) {
+  SE_ASSIGN_OR_RETURN(const JsonDocument document,
+                      JsonDocument::Parse(std::move(text), path));
+  const JsonValue root = document.root();
+  // A later version may have other keys.
+  if (root.Find("version")) SE_RETURN_IF_ERROR(CheckVersion(root));
+  SE_RETURN_IF_ERROR(root.CheckKeys(
+      {"version", "modules", "buffers", "scalars", "steps", "$schema"}));
+  SE_RETURN_IF_ERROR(CheckVersion(root));
+
+  PlanDraft draft = {.options = options, .plan = {.path = path}};
+  Plan& plan = draft.plan;
+  SE_RETURN_IF_ERROR(
+      ReadSection(root.Find("modules"), draft.modules, plan.modules,
+                  [&](JsonValue value) { return ReadModule(value, draft); }));
+  SE_RETURN_IF_ERROR(
+      ReadSection(root.Find("buffers"), draft.buffers, plan.buffers,
+                  [&](JsonValue value) { return ReadBuffer(value, draft); }));
+  SE_RETURN_IF_ERROR(ReadSection(root.Find("scalars"), draft.scalars,
+                                 plan.scalars, ReadTypedValue));
+  SE_ASSIGN_OR_RETURN(const JsonValue steps, root.Get("steps"));
+  SE_RETURN_IF_ERROR(ReadSteps(steps, draft));
+  return std::move(plan);
+}
+
+absl::StatusOr<Plan> ReadPlan(std::string path, const PlanOptions& options) {
+  struct stat status = {};
+  if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
+    path += path.ends_with('/') ? "plan.json" : "/plan.json";
+  SE_ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxJsonBytes));
+  return ParsePlan(std::move(text), path, options);
+}
+
+}  // namespace stream_executor::inline v1::tools
