@@ -15,7 +15,9 @@
 #include <string>
 #include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "stream_executor/runtime/thunk.h"
 
 namespace stream_executor::inline v1 {
@@ -34,6 +36,16 @@ class ControlThunk : public Thunk {
   absl::Status Initialize(const InitializeParams& params) final;
   void Release(StreamExecutor& executor) final;
   absl::Status ExecuteOnStream(const ExecuteParams& params) final;
+
+  // Finds the mistakes in the flag that need no buffers.
+  absl::Status Validate() const;
+  // The four bytes that are tested. An error names the thunk.
+  absl::StatusOr<DeviceMemoryBase> FlagAddress(
+      const ExecuteParams& params) const;
+  // Reads the flag back, and calls `run` for each body that is due: with true
+  // for body(), and with false for else_body().
+  absl::Status RunFromHost(const ExecuteParams& params,
+                           absl::FunctionRef<absl::Status(bool)> run) const;
 
  protected:
   ControlThunk(Kind kind, const BufferAllocation::Slice& flag,

@@ -60,12 +60,15 @@ class ExecutableSpec {
 
  private:
   friend class internal::Program;
+  struct Owned {
+    SymbolSpec spec = {};
+    bool is_symbol = false;  // Or a constant outside any module.
+  };
 
   std::vector<std::string> module_names_;
   std::vector<MultiModuleLoaderSpec> modules_;
   std::vector<BufferAllocation> allocations_;
-  // By allocation. A constant outside any module has an empty `symbol`.
-  std::vector<std::optional<SymbolSpec>> owned_;
+  std::vector<std::optional<Owned>> owned_;  // By allocation.
   std::vector<std::string> scalar_names_;
   std::vector<ScalarValue> scalar_defaults_;
 };

@@ -14,6 +14,7 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -27,7 +28,7 @@
 namespace stream_executor::inline v1 {
 
 // An argument that is made from device addresses, such as a TMA descriptor. It
-// is computed again whenever they, or its scalars, change.
+// is computed again whenever they, its scalars or the user's context change.
 struct ComputedArgument {
   uint32_t size = 0;  // In bytes.
   // What the kernel reaches through the argument.
@@ -85,15 +86,19 @@ class KernelThunk final : public internal::CommandThunk {
 
   const std::string& kernel_name() const { return kernel_name_; }
   const LaunchDimensions& launch_dimensions() const { return dims_; }
-  bool has_computed_arguments() const { return computed_bytes_ != 0; }
 
   Uses uses() const override;
   absl::Status Initialize(const InitializeParams& params) override;
   void Release(StreamExecutor& executor) override;
 
  private:
+  absl::Status Validate() const override;
   absl::Status Emit(const ExecuteParams& params,
                     internal::CommandSink& sink) const override;
+  bool calls_user() const override { return computed_bytes_ != 0; }
+
+  absl::StatusOr<LaunchDimensions> DimensionsFor(
+      const ExecuteParams& params) const;
 
   ModuleId module_;
   std::string kernel_name_;

@@ -25,6 +25,7 @@ class CopyThunk final : public internal::CommandThunk {
   Uses uses() const override;
 
  private:
+  absl::Status Validate() const override;
   absl::Status Emit(const ExecuteParams& params,
                     internal::CommandSink& sink) const override;
 
@@ -43,6 +44,7 @@ class FillThunk final : public internal::CommandThunk {
   Uses uses() const override;
 
  private:
+  absl::Status Validate() const override;
   absl::Status Emit(const ExecuteParams& params,
                     internal::CommandSink& sink) const override;
 

@@ -15,9 +15,13 @@ class CommandThunk : public Thunk {
  public:
   absl::Status ExecuteOnStream(const ExecuteParams& params) final;
 
+  // Finds the mistakes that need no device or buffers.
+  virtual absl::Status Validate() const = 0;
   // Gives `sink` the commands, each of which follows the one before it.
   virtual absl::Status Emit(const ExecuteParams& params,
                             CommandSink& sink) const = 0;
+  // Whether Emit calls the user's code, which sees the user's context.
+  virtual bool calls_user() const { return false; }
 
  protected:
   using Thunk::Thunk;

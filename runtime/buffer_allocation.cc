@@ -1,0 +1,94 @@
+#include "stream_executor/runtime/buffer_allocation.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/runtime/internal/limits.h"
+
+namespace stream_executor::inline v1 {
+namespace {
+
+using Slice = BufferAllocation::Slice;
+constexpr uint64_t kRest = BufferAllocation::kRest;
+
+// Where `memory` has the bytes, sets `size` to their number.
+bool Fits(const DeviceMemoryBase& memory, uint64_t offset, uint64_t& size) {
+  if (offset > memory.size()) return false;
+  if (size == kRest) size = memory.size() - offset;
+  return size <= memory.size() - offset;
+}
+
+DeviceMemoryBase Part(const DeviceMemoryBase& memory, uint64_t offset,
+                      uint64_t size) {
+  return DeviceMemoryBase(reinterpret_cast<void*>(memory.address() + offset),
+                          size, memory.owner());
+}
+
+std::string Bytes(uint64_t size) {
+  return size == kRest ? "the bytes" : absl::StrCat(size, " bytes");
+}
+
+absl::StatusOr<DeviceMemoryBase> WindowOf(const DeviceMemoryBase& memory,
+                                          const Slice::Window& window,
+                                          const RunScalars* scalars) {
+  const ScalarValue* value =
+      scalars == nullptr ? nullptr : scalars->Find(window.position);
+  if (value == nullptr) {
+    return absl::InvalidArgumentError(
+        "the scalar that gives a slice's position has no value");
+  }
+  SE_ASSIGN_OR_RETURN(const uint64_t position, value->AsSize());
+  uint64_t offset = 0;
+  uint64_t size = window.size;
+  if (!__builtin_mul_overflow(position, window.stride, &offset) &&
+      Fits(memory, offset, size))
+    return Part(memory, offset, size);
+  return absl::OutOfRangeError(
+      absl::StrCat(Bytes(window.size), " at offset ", position,
+                   window.stride == 1 ? "" : absl::StrCat(" * ", window.stride),
+                   " lie outside a slice of ", memory.size(), " bytes"));
+}
+
+}  // namespace
+
+Slice::Slice(const BufferAllocation& allocation, uint64_t offset, uint64_t size)
+    : index_(allocation.index()), offset_(offset), size_(size) {
+  if (size == kRest && allocation.size() != kRest)
+    size_ = allocation.size() - std::min(offset, allocation.size());
+}
+
+Slice Slice::At(Scalar position, uint64_t size, uint64_t stride) const {
+  Slice slice = *this;
+  slice.window_ = Window{.position = position, .stride = stride, .size = size};
+  return slice;
+}
+
+BufferAllocations& BufferAllocations::Bind(const BufferAllocation& allocation,
+                                           const DeviceMemoryBase& memory) {
+  const size_t index = allocation.index();
+  if (index >= internal::kMaxDeclarations) {
+    has_stray_ = true;
+    return *this;
+  }
+  if (index >= memory_.size()) memory_.resize(index + 1);
+  memory_[index] = memory;
+  return *this;
+}
+
+absl::StatusOr<DeviceMemoryBase> BufferAllocations::GetDeviceAddress(
+    const Slice& slice, const RunScalars* scalars) const {
+  const DeviceMemoryBase memory = GetDeviceAddress(slice.index());
+  uint64_t size = slice.size();
+  if (!Fits(memory, slice.offset(), size)) [[unlikely]] {
+    return absl::OutOfRangeError(
+        absl::StrCat(Bytes(slice.size()), " at offset ", slice.offset(),
+                     " lie outside allocation ", slice.index(), ", which has ",
+                     memory.size(), " bytes bound"));
+  }
+  const DeviceMemoryBase whole = Part(memory, slice.offset(), size);
+  if (!slice.window()) return whole;
+  return WindowOf(whole, *slice.window(), scalars);
+}
+
+}  // namespace stream_executor::inline v1

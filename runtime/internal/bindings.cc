@@ -1,0 +1,145 @@
+#include "stream_executor/runtime/internal/bindings.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "stream_executor/runtime/internal/errors.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+absl::Status CheckCount(const char* kind, size_t given, size_t declared) {
+  if (given <= declared) [[likely]]
+    return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the run gives ",
+      given == SIZE_MAX ? absl::StrCat("a ", kind, " that names nothing")
+                        : absl::StrCat(kind, " ", given - 1),
+      ", but the executable declares only ", declared));
+}
+
+}  // namespace
+
+absl::Status CheckBinding(const LoadedProgram& loaded, uint32_t allocation,
+                          const DeviceMemoryBase& memory) {
+  if (memory.is_null()) return absl::OkStatus();
+  const Program& program = loaded.program();
+  if (program.Owned(allocation) != nullptr) {
+    if (memory == loaded.OwnedMemory(allocation)) return absl::OkStatus();
+    return absl::InvalidArgumentError(absl::StrCat(
+        program.DescribeAllocation(allocation), " is the executable's own on ",
+        loaded.executor().name(), ", and can't be bound to other memory"));
+  }
+  const uint64_t size = program.allocations()[allocation].size();
+  if (memory.size() >= size) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat(program.DescribeAllocation(allocation), " needs ", size,
+                   " bytes, but is bound to ", memory.size()));
+}
+
+absl::Status CheckBindingCount(const Program& program,
+                               const BufferAllocations& buffers) {
+  return CheckCount("buffer", buffers.size(), program.allocations().size());
+}
+
+Bindings::Bindings(const LoadedProgram& loaded)
+    : loaded_(loaded),
+      program_(loaded.program()),
+      given_(program_.allocations().size()),
+      converted_(program_.scalar_defaults().begin(),
+                 program_.scalar_defaults().end()),
+      changed_at_(program_.context_input() + 1, version_),
+      visited_in_(program_.steps().size()) {
+  for (uint32_t i = 0; i < given_.size(); ++i) {
+    buffers_.Bind(program_.allocations()[i], loaded.OwnedMemory(i));
+    const Program::Usage usage = program_.UsageOf(i);
+    const bool kernels_write = loaded.MutableSymbol(i) != nullptr;
+    if (usage.used || kernels_write)
+      extents_.push_back({i, usage.written || kernels_write});
+  }
+  for (uint32_t i = 0; i < converted_.size(); ++i)
+    scalars_.Set({i}, converted_[i]);
+}
+
+absl::Status Bindings::Set(const BufferAllocations& buffers,
+                           const RunOptions& options) {
+  SE_RETURN_IF_ERROR(CheckBindingCount(program_, buffers));
+  for (uint32_t i = 0; i < given_.size(); ++i) {
+    const DeviceMemoryBase memory = buffers.GetDeviceAddress(i);
+    if (!has_bound_ || memory != given_[i])
+      SE_RETURN_IF_ERROR(SetBuffer(i, memory));
+  }
+  has_bound_ = true;
+  if (options.user_context != user_context_) {
+    user_context_ = options.user_context;
+    NoteChange(program_.context_input());
+  }
+  return SetScalars(options.scalars);
+}
+
+bool Bindings::IsAliased() {
+  if (std::exchange(knows_aliases_, true)) return is_aliased_;
+  const auto memory_of = [&](const Extent& extent) {
+    return buffers_.GetDeviceAddress(extent.allocation);
+  };
+  std::ranges::sort(extents_, {}, [&](const Extent& extent) {
+    return memory_of(extent).address();
+  });
+  uintptr_t used_to = 0;
+  uintptr_t written_to = 0;
+  is_aliased_ = false;
+  for (const Extent& extent : extents_) {
+    const DeviceMemoryBase memory = memory_of(extent);
+    if (memory.size() == 0) continue;
+    is_aliased_ |= memory.address() < (extent.written ? used_to : written_to);
+    const uintptr_t end = memory.address() + memory.size();
+    used_to = std::max(used_to, end);
+    if (extent.written) written_to = std::max(written_to, end);
+  }
+  return is_aliased_;
+}
+
+absl::Status Bindings::SetBuffer(uint32_t index,
+                                 const DeviceMemoryBase& memory) {
+  SE_RETURN_IF_ERROR(CheckBinding(loaded_, index, memory));
+  if (program_.Owned(index) == nullptr) {
+    const BufferAllocation& allocation = program_.allocations()[index];
+    if (memory.is_null() && allocation.size() != 0 &&
+        program_.UsageOf(index).used) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "no memory is bound to ", program_.DescribeAllocation(index)));
+    }
+    const DeviceMemoryBase cut(memory.opaque(),
+                               memory.is_null() ? 0 : allocation.size(),
+                               memory.owner());
+    if (cut != buffers_.GetDeviceAddress(index)) {
+      buffers_.Bind(allocation, cut);
+      NoteChange(index);
+      knows_aliases_ = false;
+    }
+  }
+  given_[index] = memory;
+  return absl::OkStatus();
+}
+
+absl::Status Bindings::SetScalars(const RunScalars* scalars) {
+  if (scalars != nullptr)
+    SE_RETURN_IF_ERROR(
+        CheckCount("scalar", scalars->size(), converted_.size()));
+  for (uint32_t i = 0; i < converted_.size(); ++i) {
+    const ScalarValue* value = scalars ? scalars->Find({i}) : nullptr;
+    if (value == nullptr) {
+      value = &program_.scalar_defaults()[i];
+    } else {
+      const absl::Status status = converted_[i].ConvertFrom(*value);
+      if (!status.ok()) return Prefixed(program_.DescribeScalar(i), status);
+      value = &converted_[i];
+    }
+    if (*value == *scalars_.Find({i})) continue;
+    scalars_.Set({i}, *value);
+    NoteChange(program_.InputOfScalar(i));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace stream_executor::inline v1::internal

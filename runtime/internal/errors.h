@@ -1,0 +1,31 @@
+// Says where in an Executable an error arose.
+
+#ifndef STREAM_EXECUTOR_RUNTIME_INTERNAL_ERRORS_H_
+#define STREAM_EXECUTOR_RUNTIME_INTERNAL_ERRORS_H_
+
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "stream_executor/runtime/thunk.h"
+
+namespace stream_executor::inline v1::internal {
+
+// "place: message", with the same code and payloads.
+absl::Status Prefixed(std::string_view place, const absl::Status& error);
+
+inline absl::Status At(std::string_view place, absl::Status status) {
+  if (status.ok() || place.empty()) [[likely]]
+    return status;
+  return Prefixed(place, status);
+}
+inline absl::Status At(const Thunk& thunk, absl::Status status) {
+  return At(thunk.label(), std::move(status));
+}
+
+// Turns an exception from the user's code into kInternal.
+absl::Status CallUser(absl::FunctionRef<absl::Status()> call);
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_RUNTIME_INTERNAL_ERRORS_H_

@@ -1,0 +1,75 @@
+// One stream's command buffers: one for each segment. Thread-compatible, but
+// any thread may ask for the statistics.
+
+#ifndef STREAM_EXECUTOR_RUNTIME_INTERNAL_RECORDING_H_
+#define STREAM_EXECUTOR_RUNTIME_INTERNAL_RECORDING_H_
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "stream_executor/runtime/executable.h"
+#include "stream_executor/runtime/internal/command_sink.h"
+#include "stream_executor/runtime/internal/program.h"
+#include "stream_executor/runtime/internal/schedule.h"
+
+namespace stream_executor::inline v1::internal {
+
+class Recording {
+ public:
+  struct RecordedSegment {
+    std::unique_ptr<CommandBuffer> commands;
+    uint32_t end = 0;  // The step after it.
+  };
+
+  static absl::StatusOr<std::unique_ptr<Recording>> Record(
+      const Program& program, absl::Span<const Segment> segments,
+      const ExecuteParams& params, ArgumentScratch& scratch);
+
+  // Null for a step that isn't recorded.
+  const RecordedSegment* SegmentOf(uint32_t step) const {
+    const uint32_t segment = steps_[step].segment;
+    return segment == kNoSegment ? nullptr : &segments_[segment];
+  }
+
+  // Gives a recorded step's nodes their new operands.
+  absl::Status Update(uint32_t step, const ExecuteParams& params,
+                      ArgumentScratch& scratch);
+  // Whether an update has needed other nodes than those recorded, as a fill at
+  // another alignment may. The recording is then of no further use.
+  bool is_outgrown() const { return is_outgrown_; }
+
+  void AddStatistics(ExecutableStatistics& sum) const;
+
+ private:
+  static constexpr uint32_t kNoSegment = UINT32_MAX;
+  enum class NodeKind : uint8_t { kLaunch, kCopy, kFill, kOther };
+
+  struct RecordedNode {
+    CommandBuffer::Node node;
+    NodeKind kind;
+  };
+  struct RecordedStep {
+    uint32_t segment = kNoSegment;
+    uint32_t first_node = 0;
+    uint32_t node_count = 0;
+  };
+  class Recorder;
+  class Updater;
+
+  explicit Recording(const Program& program)
+      : program_(program), steps_(program.steps().size()) {}
+
+  const Program& program_;
+  std::vector<RecordedSegment> segments_;
+  std::vector<RecordedStep> steps_;
+  std::vector<RecordedNode> nodes_;
+  bool is_outgrown_ = false;
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_RUNTIME_INTERNAL_RECORDING_H_

@@ -1,0 +1,148 @@
+#include "stream_executor/runtime/internal/schedule.h"
+
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+// The spaces that steps access are the allocations, then the modules' state,
+// then the named resources.
+class Analyzer {
+ public:
+  explicit Analyzer(const LoadedProgram& loaded)
+      : loaded_(loaded),
+        program_(loaded.program()),
+        steps_(program_.steps()),
+        first_module_(static_cast<uint32_t>(program_.allocations().size())),
+        first_resource_(first_module_ +
+                        static_cast<uint32_t>(program_.modules().size())) {}
+
+  StepGraph Analyze(StepRange range) {
+    StepGraph graph;
+    std::vector<uint32_t> step_of_task;
+    std::vector<RangeAccess> accesses;
+    for (uint32_t i = range.begin; i < range.end; i = steps_[i].end) {
+      const Step& step = steps_[i];
+      const auto task = static_cast<uint32_t>(step_of_task.size());
+      step_of_task.push_back(i);
+      for (uint32_t inner = i; inner < step.end; ++inner)
+        AddAccesses(steps_[inner].uses, task, accesses);
+      if (step.control == nullptr) continue;
+      graph.bodies.push_back(Analyze(step.body));
+      if (step.control->kind() == Thunk::kConditional)
+        graph.bodies.push_back(Analyze(step.else_body));
+    }
+    graph.order = OrderTasks(static_cast<uint32_t>(step_of_task.size()),
+                             std::move(accesses));
+    for (TaskOrder::Node& node : graph.order.nodes) {
+      if (node.task != TaskOrder::kJoin) node.task = step_of_task[node.task];
+    }
+    return graph;
+  }
+
+  void AddSegments(StepRange range, std::vector<Segment>& segments) {
+    const auto close = [&](StepRange open) {
+      if (open.begin < open.end) segments.push_back({open, Analyze(open)});
+    };
+    uint32_t begin = range.begin;
+    for (uint32_t i = range.begin; i < range.end; i = steps_[i].end) {
+      if (CanRecord(i)) continue;
+      close({std::exchange(begin, steps_[i].end), i});
+      AddSegments(steps_[i].body, segments);
+      AddSegments(steps_[i].else_body, segments);
+    }
+    close({begin, range.end});
+  }
+
+  DependencyGraph Describe(const StepGraph& graph) const {
+    DependencyGraph described;
+    auto body = graph.bodies.begin();
+    for (size_t i = 0; i < graph.order.nodes.size(); ++i) {
+      DependencyGraph::Node& node = described.nodes.emplace_back();
+      for (const TaskOrder::Edge& edge : graph.order.EdgesInto(i))
+        node.after.push_back({edge.from, DescribeSpace(edge.space)});
+      const uint32_t task = graph.order.nodes[i].task;
+      if (task == TaskOrder::kJoin) continue;
+      const Step& step = steps_[task];
+      node.thunk = step.thunk;
+      node.cost = 1;
+      if (step.control == nullptr) continue;
+      node.bodies.push_back(Describe(*body++));
+      if (step.control->kind() == Thunk::kConditional)
+        node.bodies.push_back(Describe(*body++));
+    }
+    return described;
+  }
+
+ private:
+  bool CanRecord(uint32_t index) const {
+    const bool can_capture =
+        loaded_.executor().GetDeviceDescription().capabilities.stream_capture;
+    for (uint32_t i = index; i < steps_[index].end; ++i) {
+      if (steps_[i].is_users() && !(can_capture && steps_[i].uses.capturable))
+        return false;
+    }
+    return true;
+  }
+
+  void AddAccesses(const Thunk::Uses& uses, uint32_t task,
+                   std::vector<RangeAccess>& accesses) {
+    const auto add_whole = [&](uint32_t space, bool writes) {
+      accesses.push_back({task, space, 0, 1, writes});
+    };
+    for (const auto& [slice, access] : uses.buffers) {
+      const uint64_t end = slice.size() == BufferAllocation::kRest
+                               ? loaded_.OwnedMemory(slice.index()).size()
+                               : slice.offset() + slice.size();
+      accesses.push_back({task, slice.index(), slice.offset(), end,
+                          access == MemoryAccess::kWrite});
+      // Among themselves, the users of a symbol are ordered by their slices.
+      if (const SymbolSpec* symbol = loaded_.MutableSymbol(slice.index()))
+        add_whole(first_module_ + symbol->module.index, /*writes=*/false);
+    }
+    for (const ModuleId module : uses.modules) {
+      if (loaded_.IsMutable(module))
+        add_whole(first_module_ + module.index, /*writes=*/true);
+    }
+    for (const std::string& name : uses.resources) {
+      const auto [entry, is_new] =
+          resource_numbers_.emplace(name, resources_.size());
+      if (is_new) resources_.push_back(name);
+      add_whole(first_resource_ + entry->second, /*writes=*/true);
+    }
+  }
+
+  std::string DescribeSpace(uint32_t space) const {
+    if (space < first_module_) return program_.DescribeAllocation(space);
+    if (space < first_resource_)
+      return program_.DescribeModule(space - first_module_);
+    return absl::StrCat("resource '", resources_[space - first_resource_], "'");
+  }
+
+  const LoadedProgram& loaded_;
+  const Program& program_;
+  const std::vector<Step>& steps_;
+  const uint32_t first_module_;
+  const uint32_t first_resource_;
+  std::map<std::string_view, uint32_t> resource_numbers_;
+  std::vector<std::string_view> resources_;
+};
+
+}  // namespace
+
+std::vector<Segment> PlanSegments(const LoadedProgram& loaded) {
+  std::vector<Segment> segments;
+  Analyzer(loaded).AddSegments(loaded.program().all_steps(), segments);
+  return segments;
+}
+
+DependencyGraph DescribeDependencies(const LoadedProgram& loaded) {
+  Analyzer analyzer(loaded);
+  return analyzer.Describe(analyzer.Analyze(loaded.program().all_steps()));
+}
+
+}  // namespace stream_executor::inline v1::internal

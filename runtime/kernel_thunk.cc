@@ -1,0 +1,205 @@
+#include "stream_executor/runtime/kernel_thunk.h"
+
+#include <cstring>
+
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/runtime/internal/command_sink.h"
+#include "stream_executor/runtime/internal/errors.h"
+
+namespace stream_executor::inline v1 {
+namespace {
+
+using internal::ArgumentScratch;
+
+// Far above any device's limit, and low enough to allocate before asking it.
+constexpr uint32_t kMaxComputedBytes = 1 << 20;
+
+size_t Padded(size_t size) {
+  constexpr size_t kLine = ArgumentScratch::kAlignment;
+  return (size + kLine - 1) / kLine * kLine;
+}
+
+absl::Status AtArgument(size_t index, const absl::Status& error) {
+  return internal::Prefixed(absl::StrCat("args[", index, "]"), error);
+}
+
+absl::Status Replace(const ExecuteParams& params, const char* name,
+                     const std::optional<Scalar>& scalar, uint64_t& size) {
+  if (!scalar) return absl::OkStatus();
+  SE_ASSIGN_OR_RETURN(const ScalarValue* value, params.GetScalar(*scalar));
+  const absl::StatusOr<uint64_t> given = value->AsSize();
+  if (!given.ok()) return internal::Prefixed(name, given.status());
+  size = *given;
+  return absl::OkStatus();
+}
+
+// Puts a launch's arguments in a scratch that has room for them.
+class ArgumentWriter {
+ public:
+  ArgumentWriter(const ExecuteParams& params, ArgumentScratch& scratch)
+      : params_(params),
+        values_(scratch.values.data()),
+        types_(scratch.types.data()),
+        memory_(scratch.memory.data()),
+        computed_(reinterpret_cast<std::byte*>(scratch.computed.data())) {}
+
+  KernelArgs view() const { return {values_, types_, count_}; }
+
+  absl::Status operator()(const BufferUse& use) {
+    SE_ASSIGN_OR_RETURN(memory_[count_], params_.GetDeviceAddress(use.slice));
+    return Add(&memory_[count_],
+               {sizeof(void*), use.access == MemoryAccess::kRead
+                                   ? KernelArgType::kReadMemory
+                                   : KernelArgType::kWriteMemory});
+  }
+  absl::Status operator()(std::nullptr_t) {
+    return Add(&internal::kNullMemory, internal::ArgType<std::nullptr_t>());
+  }
+  absl::Status operator()(const ScalarValue& value) {
+    return Add(value.data(), {static_cast<uint32_t>(value.size())});
+  }
+  absl::Status operator()(Scalar scalar) {
+    SE_ASSIGN_OR_RETURN(const ScalarValue* value, params_.GetScalar(scalar));
+    return (*this)(*value);
+  }
+  absl::Status operator()(
+      const std::shared_ptr<const ComputedArgument>& argument) {
+    const absl::Span<std::byte> bytes(computed_, argument->size);
+    computed_ += Padded(bytes.size());
+    std::memset(bytes.data(), 0, bytes.size());
+    SE_RETURN_IF_ERROR(
+        internal::CallUser([&] { return argument->compute(params_, bytes); }));
+    return Add(bytes.data(), {argument->size});
+  }
+
+ private:
+  absl::Status Add(const void* value, KernelArgType type) {
+    values_[count_] = value;
+    types_[count_++] = type;
+    return absl::OkStatus();
+  }
+
+  const ExecuteParams& params_;
+  const void** values_;
+  KernelArgType* types_;
+  DeviceMemoryBase* memory_;
+  std::byte* computed_;
+  size_t count_ = 0;
+};
+
+}  // namespace
+
+KernelThunk::KernelThunk(ModuleId module, std::string kernel_name,
+                         const LaunchDimensions& dims,
+                         std::vector<KernelArgument> arguments,
+                         std::string label)
+    : CommandThunk(kKernel, std::move(label)),
+      module_(module),
+      kernel_name_(std::move(kernel_name)),
+      dims_(dims),
+      arguments_(std::move(arguments)) {
+  for (const KernelArgument& argument : arguments_) {
+    if (const auto* computed =
+            std::get_if<KernelArgument::Computed>(&argument.value_))
+      computed_bytes_ += Padded((*computed)->size);
+  }
+}
+
+Thunk::Uses KernelThunk::uses() const {
+  Uses uses = {.modules = {module_}};
+  for (const KernelArgument& argument : arguments_) {
+    const auto* value = &argument.value_;
+    if (const auto* use = std::get_if<BufferUse>(value)) {
+      uses.buffers.push_back(*use);
+    } else if (const auto* scalar = std::get_if<Scalar>(value)) {
+      uses.scalars.push_back(*scalar);
+    } else if (const auto* held =
+                   std::get_if<KernelArgument::Computed>(value)) {
+      const ComputedArgument& computed = **held;
+      uses.buffers.insert(uses.buffers.end(), computed.buffers.begin(),
+                          computed.buffers.end());
+      uses.scalars.insert(uses.scalars.end(), computed.scalars.begin(),
+                          computed.scalars.end());
+    }
+  }
+  for (const std::optional<Scalar>& scalar :
+       {scalar_dims_.blocks_x, scalar_dims_.blocks_y, scalar_dims_.blocks_z,
+        scalar_dims_.shared_bytes}) {
+    if (scalar) uses.scalars.push_back(*scalar);
+  }
+  return uses;
+}
+
+absl::Status KernelThunk::Initialize(const InitializeParams& params) {
+  SE_ASSIGN_OR_RETURN(std::shared_ptr<const Kernel> kernel,
+                      params.GetKernel(module_, kernel_name_));
+  kernels_.FindOrAdd(params.executor) = std::move(kernel);
+  return absl::OkStatus();
+}
+
+void KernelThunk::Release(StreamExecutor& executor) {
+  if (auto* kernel = kernels_.Find(&executor)) kernel->reset();
+}
+
+absl::Status KernelThunk::Validate() const {
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    const auto* held =
+        std::get_if<KernelArgument::Computed>(&arguments_[i].value_);
+    if (held == nullptr) continue;
+    const ComputedArgument& computed = **held;
+    if (!computed.compute) {
+      return AtArgument(i, absl::InvalidArgumentError(
+                               "a computed argument needs a function"));
+    }
+    if (computed.size == 0 || computed.size > kMaxComputedBytes) {
+      return AtArgument(
+          i, absl::InvalidArgumentError(absl::StrCat(
+                 "a computed argument can't have ", computed.size, " bytes")));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<LaunchDimensions> KernelThunk::DimensionsFor(
+    const ExecuteParams& params) const {
+  LaunchDimensions dims = dims_;
+  const ScalarDimensions& from = scalar_dims_;
+  SE_RETURN_IF_ERROR(Replace(params, "grid[0]", from.blocks_x, dims.blocks.x));
+  SE_RETURN_IF_ERROR(Replace(params, "grid[1]", from.blocks_y, dims.blocks.y));
+  SE_RETURN_IF_ERROR(Replace(params, "grid[2]", from.blocks_z, dims.blocks.z));
+  SE_RETURN_IF_ERROR(
+      Replace(params, "shared_bytes", from.shared_bytes, dims.shared_bytes));
+  return dims;
+}
+
+absl::Status KernelThunk::Emit(const ExecuteParams& params,
+                               internal::CommandSink& sink) const {
+  const auto* kernel = kernels_.Find(params.stream->parent());
+  if (kernel == nullptr || *kernel == nullptr) [[unlikely]] {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the thunk of kernel '", kernel_name_, "' wasn't initialised on ",
+        params.stream->parent()->name()));
+  }
+  SE_ASSIGN_OR_RETURN(const LaunchDimensions dims, DimensionsFor(params));
+
+  ArgumentScratch& scratch = sink.scratch();
+  const size_t count = arguments_.size();
+  if (scratch.values.size() < count) {
+    scratch.values.resize(count);
+    scratch.types.resize(count);
+    scratch.memory.resize(count);
+  }
+  const size_t lines = computed_bytes_ / ArgumentScratch::kAlignment;
+  if (scratch.computed.size() < lines) scratch.computed.resize(lines);
+
+  ArgumentWriter writer(params, scratch);
+  for (size_t i = 0; i < count; ++i) {
+    const absl::Status status = std::visit(writer, arguments_[i].value_);
+    if (!status.ok()) [[unlikely]]
+      return AtArgument(i, status);
+  }
+  return sink.Launch(dims, **kernel, writer.view());
+}
+
+}  // namespace stream_executor::inline v1
