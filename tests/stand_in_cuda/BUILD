@@ -1,0 +1,77 @@
+load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+EXPORTS = ["-Wl,--version-script=$(location exports.lds)"]
+
+se_cc_library(
+    name = "controls",
+    testonly = True,
+    hdrs = ["controls.h"],
+    linkopts = ["-ldl"],
+)
+
+se_cc_library(
+    name = "device_attributes",
+    hdrs = ["device_attributes.h"],
+    visibility = ["//visibility:private"],
+    deps = ["//bazel/third_party:cuda_headers"],
+)
+
+se_cc_binary(
+    name = "libcuda.so.1",
+    testonly = True,
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = [
+            "controls.h",
+            "device_attributes.h",
+            "null_driver.cc",
+        ],
+    ),
+    additional_linker_inputs = ["exports.lds"],
+    # It compiles faster so, and only its kernels need to be quick.
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    linkopts = EXPORTS,
+    linkshared = True,
+    deps = [
+        ":controls",
+        ":device_attributes",
+        "//bazel/third_party:cuda_headers",
+        "//platform/images:cubin",
+        "//platform/images:cuda_target",
+        "//platform/images:elf",
+        "//platform/images:image_info",
+        "//platform/images:ptx",
+        "//platform/images:symbol_names",
+        "//platform/kernels:host_library",
+        "//tests/twins",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+)
+
+# Name it in STREAMEXEC_CUDA_LIBRARY.
+alias(
+    name = "null_driver",
+    actual = ":libnull_cuda.so",
+)
+
+se_cc_binary(
+    name = "libnull_cuda.so",
+    srcs = ["null_driver.cc"],
+    additional_linker_inputs = ["exports.lds"],
+    linkopts = EXPORTS,
+    linkshared = True,
+    deps = [
+        ":device_attributes",
+        "//bazel/third_party:cuda_headers",
+    ],
+)

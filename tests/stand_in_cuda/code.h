@@ -1,0 +1,31 @@
+// What the stand-in makes of the code that it is given.
+
+#ifndef STREAM_EXECUTOR_TESTS_STAND_IN_CUDA_CODE_H_
+#define STREAM_EXECUTOR_TESTS_STAND_IN_CUDA_CODE_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "stream_executor/platform/images/image_info.h"
+#include "stream_executor/tests/stand_in_cuda/driver.h"
+
+namespace stream_executor::inline v1::stand_in_cuda {
+
+// It borrows the caller's image.
+struct Code {
+  uint32_t StaticSharedBytes(const std::string& kernel) const;
+  // Whether a kernel's PTX waits for the kernels before it.
+  bool WaitsByItself(const std::string& kernel) const;
+
+  std::string_view bytes;  // PTX or a cubin.
+  images::ImageInfo info;
+  std::string_view twin;  // A host module, or empty.
+};
+
+// Takes a cubin, PTX or the output of cuLinkComplete, for the current context.
+CUresult ReadCode(const void* image, Code& code);
+
+}  // namespace stream_executor::inline v1::stand_in_cuda
+
+#endif  // STREAM_EXECUTOR_TESTS_STAND_IN_CUDA_CODE_H_
