@@ -7,5 +7,6 @@ se_cc_library(
     deps = [
         "//backends/cuda",
         "//backends/host",
+        "//backends/rocm",
     ],
 )

@@ -119,13 +119,6 @@ absl::StatusOr<Nvrtc> OpenNvrtc(const CudaApi& api) {
   return nvrtc;
 }
 
-bool HasOption(const internal::Image& image, std::string_view short_name,
-               std::string_view long_name) {
-  return std::ranges::any_of(image.compiler_options, [&](const auto& option) {
-    return option.starts_with(short_name) || option.starts_with(long_name);
-  });
-}
-
 }  // namespace
 
 absl::Status CompilePtx(const CudaDevice& device, images::CudaTarget target,
@@ -150,7 +143,8 @@ absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
   }
 
   // NVRTC makes PTX for any target, so that serves the caller's own choice.
-  const bool own_target = HasOption(image, "-arch", "--gpu-architecture");
+  const bool own_target =
+      gpu::HasOption(image.compiler_options, "-arch", "--gpu-architecture");
   const bool to_ptx = own_target || nearest != wanted ||
                       (image.overlap && nvrtc.version <= api.version);
   std::vector<std::string> options(image.compiler_options.begin(),
@@ -162,7 +156,8 @@ absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
     options.push_back(absl::StrCat(to_ptx ? "-arch=compute_" : "-arch=sm_",
                                    nearest, specific ? "a" : ""));
   }
-  if (!HasOption(image, "-std", "--std")) options.emplace_back("-std=c++20");
+  if (!gpu::HasOption(image.compiler_options, "-std", "--std"))
+    options.emplace_back("-std=c++20");
 
   const std::string file_name(image.path.empty() ? "source.cu" : image.path);
   return internal::DiskCache::FromEnvironment().GetOrCompile(

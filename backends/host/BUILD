@@ -8,10 +8,14 @@ se_cc_library(
             "*.cc",
             "*.h",
         ],
-        exclude = ["*_test.cc"],
+        exclude = [
+            "*_test.cc",
+            "host_compiler.*",
+        ],
     ),
     visibility = ["//visibility:public"],
     deps = [
+        ":compiler",
         "//backends/host/scheduler",
         "//platform",
         "//platform/backend",
@@ -24,4 +28,21 @@ se_cc_library(
         "@com_google_absl//absl/synchronization",
     ],
     alwayslink = True,
+)
+
+# The simulated AMD device uses it too, to make twins.
+se_cc_library(
+    name = "compiler",
+    srcs = ["host_compiler.cc"],
+    hdrs = ["host_compiler.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//platform/backend",
+        "//platform/backend:disk_cache",
+        "//platform/internal:status_macros",
+        "//platform/kernels:host_library",
+        "@com_google_absl//absl/cleanup",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/strings",
+    ],
 )

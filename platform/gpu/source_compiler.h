@@ -7,6 +7,7 @@
 #ifndef STREAM_EXECUTOR_PLATFORM_GPU_SOURCE_COMPILER_H_
 #define STREAM_EXECUTOR_PLATFORM_GPU_SOURCE_COMPILER_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -20,6 +21,14 @@
 #include "absl/types/span.h"
 
 namespace stream_executor::inline v1::gpu {
+
+// Whether an option starts with either of its names.
+inline bool HasOption(absl::Span<const std::string> options,
+                      std::string_view name, std::string_view other_name) {
+  return std::ranges::any_of(options, [&](const std::string& option) {
+    return option.starts_with(name) || option.starts_with(other_name);
+  });
+}
 
 // Returns the output that `get_size` and `get` read. A failed compile is
 // kInvalidArgument, with the log.

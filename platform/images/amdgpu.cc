@@ -255,12 +255,9 @@ absl::Status CheckAmdgpuFits(const AmdgpuTarget& code,
       absl::StrCat("code object ", code.ToString(), reason, device.ToString()));
 }
 
-bool IsNearerAmdgpuTarget(const AmdgpuTarget& a, const AmdgpuTarget& b) {
-  const auto rank = [](const AmdgpuTarget& target) {
-    return std::pair(!target.processor.ends_with("-generic"),
-                     (target.sramecc ? 1 : 0) + (target.xnack ? 1 : 0));
-  };
-  return rank(a) > rank(b);
+int AmdgpuTargetDistance(const AmdgpuTarget& code) {
+  return (code.processor.ends_with("-generic") ? 3 : 0) +
+         (code.sramecc ? 0 : 1) + (code.xnack ? 0 : 1);
 }
 
 bool IsAmdgpuCodeObject(std::string_view bytes) {

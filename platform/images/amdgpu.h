@@ -38,9 +38,9 @@ absl::StatusOr<AmdgpuTarget> ParseAmdgpuTarget(std::string_view text);
 absl::Status CheckAmdgpuFits(const AmdgpuTarget& code,
                              const AmdgpuTarget& device);
 
-// Orders targets that fit one device, nearest first: a real processor before a
-// generic one, then the one that states more features. A strict weak order.
-bool IsNearerAmdgpuTarget(const AmdgpuTarget& a, const AmdgpuTarget& b);
+// Orders code that fits one device, from 0 to 5, the nearest lowest: a real
+// processor before a generic one, then the one that states more features.
+int AmdgpuTargetDistance(const AmdgpuTarget& code);
 
 // Whether `bytes` start as an ELF file for an AMD GPU.
 bool IsAmdgpuCodeObject(std::string_view bytes);

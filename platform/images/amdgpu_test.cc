@@ -68,9 +68,10 @@ TEST(Amdgpu, GenericTargetFitsItsMembersAndComesLast) {
   EXPECT_TRUE(Fits("gfx9-4-generic", "gfx942:sramecc+:xnack-"));
   EXPECT_TRUE(Fits("gfx11-generic", "gfx1100"));
   EXPECT_FALSE(Fits("gfx9-generic", "gfx90a"));
-  EXPECT_TRUE(
-      IsNearerAmdgpuTarget(Target("gfx942"), Target("gfx9-4-generic:xnack-")));
-  EXPECT_TRUE(IsNearerAmdgpuTarget(Target("gfx942:xnack-"), Target("gfx942")));
+  EXPECT_LT(AmdgpuTargetDistance(Target("gfx942")),
+            AmdgpuTargetDistance(Target("gfx9-4-generic:xnack-")));
+  EXPECT_LT(AmdgpuTargetDistance(Target("gfx942:xnack-")),
+            AmdgpuTargetDistance(Target("gfx942")));
 }
 
 TEST(Amdgpu, SurvivesDamage) {

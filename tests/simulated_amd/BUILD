@@ -28,6 +28,8 @@ se_cc_binary(
     linkshared = True,
     toolchains = ["//bazel/third_party:hip_runtime"],
     deps = [
+        "//backends/host:compiler",
+        "//backends/rocm:driver_header",
         "//bazel/third_party:hsa_headers",
         "//platform/images:amdgpu",
         "//platform/images:elf",

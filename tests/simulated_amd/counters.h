@@ -1,6 +1,8 @@
-// What the simulated devices hold and have done, for a test to check.
+// What the simulated devices hold and have done, for a test to check, and the
+// HIP call that it wants to fail.
 //
-//   const int64_t before = simulated_amd::ReadCounters().live_code_objects;
+//   simulated_amd::Counters& counters = simulated_amd::GetCounters();
+//   counters.fail_call = counters.calls + 3;  // The third from now.
 
 #ifndef STREAM_EXECUTOR_TESTS_SIMULATED_AMD_COUNTERS_H_
 #define STREAM_EXECUTOR_TESTS_SIMULATED_AMD_COUNTERS_H_
@@ -13,20 +15,35 @@
 
 namespace stream_executor::inline v1::simulated_amd {
 
-// These include what HIP loads and allocates for itself.
 struct Counters {
+  // These include what HIP loads and allocates for itself.
   std::atomic<int64_t> code_object_loads;
   std::atomic<int64_t> live_code_objects;
   std::atomic<int64_t> device_bytes;
   std::atomic<int64_t> twin_launches;
+
+  // Modules, allocations, streams, events, graphs and their instances that
+  // HIP's callers hold.
+  std::atomic<int64_t> live_handles;
+  std::atomic<int64_t> graph_launches;
+  // Calls of HIP that can be made to fail: all that the backend uses, but those
+  // that release something, name an error or switch the thread's state.
+  std::atomic<int64_t> calls;
+
+  // A test sets these. The call that brings `calls` to `fail_call` gives the
+  // hipError_t `fail_with` instead of running, and sets `failed_function`.
+  std::atomic<int64_t> fail_call;
+  std::atomic<int> fail_with = 999;  // hipErrorUnknown.
+  std::atomic<const char*> failed_function;
+  // What hipRuntimeGetVersion reports, unless it is 0.
+  std::atomic<int> runtime_version;
 };
 
 extern "C" Counters simulated_amd_counters;
 
-// Only once the ROCm platform has opened the simulator.
-inline const Counters& ReadCounters() {
-  void* library =
-      dlopen(std::getenv("STREAMEXEC_HIP_LIBRARY"), RTLD_NOW | RTLD_NOLOAD);
+// Opens the simulator, if the ROCm platform hasn't.
+inline Counters& GetCounters() {
+  void* library = dlopen(std::getenv("STREAMEXEC_HIP_LIBRARY"), RTLD_NOW);
   return *static_cast<Counters*>(dlsym(library, "simulated_amd_counters"));
 }
 

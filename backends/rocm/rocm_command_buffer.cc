@@ -1,0 +1,134 @@
+#include "stream_executor/backends/rocm/rocm_command_buffer.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#include "absl/memory/memory.h"
+#include "stream_executor/backends/rocm/rocm_kernel.h"
+#include "stream_executor/platform/gpu/graph_edges.h"
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::rocm {
+namespace {
+
+using internal::Command;
+
+// A chain of up to this many commands is faster as plain calls than as a graph.
+constexpr size_t kMaxDirectCommands = 1;
+
+// HIP walks a graph by recursion, on the caller's stack.
+constexpr size_t kMaxGraphCommands = 4096;
+
+// Each update takes device memory for its arguments, which HIP frees only with
+// the instance. So that is replaced after this many.
+constexpr size_t kMaxUpdates = 65536;
+
+// HIP's graphs have no loops, branches or cooperative launches, and their nodes
+// don't always wait for a child graph.
+bool FitsInGraph(const Command& command) {
+  return command.kind != Command::kWhile && command.kind != Command::kIf &&
+         command.kind != Command::kCaptured &&
+         !(command.kind == Command::kLaunch && command.dims.cooperative);
+}
+
+hipKernelNodeParams LaunchParameters(const Command& launch) {
+  return static_cast<RocmKernel&>(*launch.kernel)
+      .Parameters(launch.dims, launch.args);
+}
+
+// HIP 7 put the same fields in CUDA's order.
+union FillParameters {
+  FillParameters(const RocmApi& api, const Command& fill) {
+    const unsigned size = fill.pattern.size;
+    const unsigned value = fill.pattern.value & (UINT32_MAX >> (32 - 8 * size));
+    const size_t width = fill.destination.size() / size;
+    void* const address = fill.destination.opaque();
+    if (api.major() >= 7) {
+      since_7 = {address, 0, value, size, width, 1};
+    } else {
+      before_7 = {.dst = address,
+                  .elementSize = size,
+                  .height = 1,
+                  .pitch = 0,
+                  .value = value,
+                  .width = width};
+    }
+  }
+
+  const hipMemsetParams* get() const {
+    return reinterpret_cast<const hipMemsetParams*>(this);
+  }
+
+  hipMemsetParams before_7;
+  struct {
+    void* address;
+    size_t pitch;
+    unsigned value;
+    unsigned element_size;
+    size_t width;
+    size_t height;
+  } since_7;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
+RocmCommandBuffer::Create(const RocmDevice& device,
+                          const internal::CommandList& commands) {
+  if (!HasGraphs(device.api()) || commands.size() > kMaxGraphCommands ||
+      !std::ranges::all_of(commands, FitsInGraph))
+    return absl::UnimplementedError("HIP's graphs can't hold these commands");
+  if (gpu::IsShortChain(commands, kMaxDirectCommands))
+    return absl::UnimplementedError(
+        "so few commands are faster without a graph");
+  return Instantiate(absl::WrapUnique(new RocmCommandBuffer(device, commands)));
+}
+
+RocmCommandBuffer::RocmCommandBuffer(const RocmDevice& device,
+                                     const internal::CommandList& commands)
+    : CommandBuffer(device, commands), updates_left_(kMaxUpdates) {}
+
+absl::StatusOr<hipGraphNode_t> RocmCommandBuffer::AddNode(
+    hipGraph_t graph, Nodes after, const Command& command) {
+  hipGraphNode_t node = nullptr;
+  const auto add = [&](auto function, auto... parameters) {
+    return device().Call(function, &node, graph, after.data(), after.size(),
+                         parameters...);
+  };
+  if (command.kind == Command::kLaunch) {
+    const hipKernelNodeParams launch = LaunchParameters(command);
+    SE_RETURN_IF_ERROR(add(&RocmApi::GraphAddKernelNode, &launch));
+  } else if (command.kind == Command::kCopy) {
+    SE_RETURN_IF_ERROR(
+        add(&RocmApi::GraphAddMemcpyNode, command.destination.opaque(),
+            command.source.opaque(), command.source.size(), hipMemcpyDefault));
+  } else {
+    const FillParameters fill(device().api(), command);
+    SE_RETURN_IF_ERROR(add(&RocmApi::GraphAddMemsetNode, fill.get()));
+  }
+  return node;
+}
+
+absl::Status RocmCommandBuffer::UpdateNode(hipGraphExec_t exec,
+                                           hipGraphNode_t node,
+                                           const Command& command) {
+  if (updates_left_ == 0)
+    return absl::UnimplementedError("the graph holds too many old arguments");
+  --updates_left_;
+  if (command.kind == Command::kLaunch) {
+    const hipKernelNodeParams launch = LaunchParameters(command);
+    return device().CallRelaxed(&RocmApi::GraphExecKernelNodeSetParams, exec,
+                                node, &launch);
+  }
+  if (command.kind == Command::kCopy) {
+    return device().CallRelaxed(&RocmApi::GraphExecMemcpyNodeSetParams, exec,
+                                node, command.destination.opaque(),
+                                command.source.opaque(), command.source.size(),
+                                hipMemcpyDefault);
+  }
+  const FillParameters fill(device().api(), command);
+  return device().CallRelaxed(&RocmApi::GraphExecMemsetNodeSetParams, exec,
+                              node, fill.get());
+}
+
+}  // namespace stream_executor::inline v1::rocm

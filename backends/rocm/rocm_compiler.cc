@@ -1,0 +1,98 @@
+#include "stream_executor/backends/rocm/rocm_compiler.h"
+
+#include <hip/hiprtc.h>
+
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/backend/shared_library.h"
+#include "stream_executor/platform/gpu/source_compiler.h"
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::rocm {
+namespace {
+
+constexpr char kOverrideVariable[] = "STREAMEXEC_HIPRTC_LIBRARY";
+
+struct Hiprtc {
+  using Program = hiprtcProgram;
+  static constexpr hiprtcResult kOutOfMemory = HIPRTC_ERROR_OUT_OF_MEMORY;
+
+  decltype(&hiprtcCreateProgram) CreateProgram = nullptr;
+  decltype(&hiprtcCompileProgram) CompileProgram = nullptr;
+  decltype(&hiprtcDestroyProgram) DestroyProgram = nullptr;
+  decltype(&hiprtcGetErrorString) GetErrorString = nullptr;
+  decltype(&hiprtcGetProgramLogSize) GetProgramLogSize = nullptr;
+  decltype(&hiprtcGetProgramLog) GetProgramLog = nullptr;
+  decltype(&hiprtcGetCodeSize) GetCodeSize = nullptr;
+  decltype(&hiprtcGetCode) GetCode = nullptr;
+
+  std::string library;
+};
+
+// Before HIP 7, the runtime's own library has hiprtc too.
+absl::StatusOr<internal::SharedLibrary> FindHiprtc(const RocmApi& api) {
+  const char* chosen = std::getenv(kOverrideVariable);
+  if ((chosen == nullptr || *chosen == '\0') &&
+      api.library.Find("hiprtcCreateProgram") != nullptr)
+    return api.library;
+  const std::string name = absl::StrCat("libhiprtc.so.", api.major());
+  return internal::SharedLibrary::Open({name, "/opt/rocm/lib/" + name},
+                                       kOverrideVariable);
+}
+
+absl::StatusOr<Hiprtc> OpenHiprtc(const RocmApi& api) {
+  const auto missing = [&](std::string_view why) {
+    return absl::FailedPreconditionError(absl::StrCat(
+        "compiling source needs hiprtc: ", why, ". Install that of HIP ",
+        HipVersionText(api.version),
+        ", and put it on the library path or name it in ", kOverrideVariable));
+  };
+  const absl::StatusOr<internal::SharedLibrary> library = FindHiprtc(api);
+  if (!library.ok()) return missing(library.status().message());
+
+  Hiprtc hiprtc = {.library = library->name()};
+  const bool works =
+      library->Bind("hiprtcCreateProgram", hiprtc.CreateProgram) &&
+      library->Bind("hiprtcCompileProgram", hiprtc.CompileProgram) &&
+      library->Bind("hiprtcDestroyProgram", hiprtc.DestroyProgram) &&
+      library->Bind("hiprtcGetErrorString", hiprtc.GetErrorString) &&
+      library->Bind("hiprtcGetProgramLogSize", hiprtc.GetProgramLogSize) &&
+      library->Bind("hiprtcGetProgramLog", hiprtc.GetProgramLog) &&
+      library->Bind("hiprtcGetCodeSize", hiprtc.GetCodeSize) &&
+      library->Bind("hiprtcGetCode", hiprtc.GetCode);
+  if (!works) return missing(absl::StrCat(library->name(), " isn't hiprtc"));
+  return hiprtc;
+}
+
+}  // namespace
+
+absl::Status CompileSource(
+    const RocmApi& api, const images::AmdgpuTarget& target,
+    const internal::Image& image,
+    absl::FunctionRef<absl::Status(std::string_view)> use) {
+  SE_ASSIGN_OR_RETURN(const Hiprtc hiprtc, OpenHiprtc(api));
+  std::vector<std::string> options(image.compiler_options.begin(),
+                                   image.compiler_options.end());
+  if (!gpu::HasOption(options, "--offload-arch", "--gpu-architecture"))
+    options.push_back("--offload-arch=" + target.ToString());
+  if (!gpu::HasOption(options, "-std", "--std"))
+    options.emplace_back("-std=c++20");
+
+  // hiprtc makes a file of the name that it is given. The text's own #line
+  // directives have the user's. hiprtcVersion is the same in every release.
+  return internal::DiskCache::FromEnvironment().GetOrCompile(
+      {"hiprtc", absl::StrCat(api.version), hiprtc.library,
+       absl::StrJoin(options, std::string_view("\0", 1)), image.bytes},
+      [&] {
+        return gpu::CompileSource(hiprtc, image.bytes, "source.hip", options,
+                                  hiprtc.GetCodeSize, hiprtc.GetCode);
+      },
+      use);
+}
+
+}  // namespace stream_executor::inline v1::rocm

@@ -1,0 +1,152 @@
+#include "stream_executor/backends/rocm/rocm_module.h"
+
+#include <string>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/strings/str_cat.h"
+#include "stream_executor/backends/rocm/rocm_compiler.h"
+#include "stream_executor/backends/rocm/rocm_kernel.h"
+#include "stream_executor/platform/gpu/image_contents.h"
+#include "stream_executor/platform/images/offload_bundle.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/module_spec.h"
+
+namespace stream_executor::inline v1::rocm {
+namespace {
+
+using images::AmdgpuTarget;
+using internal::ImagePart;
+
+// After every distance between targets.
+constexpr int kHipSourceRank = 100;
+constexpr int kPortableSourceRank = 101;
+
+// The bundle with only its entries for AMD GPUs, which are an image's parts.
+absl::StatusOr<images::OffloadBundle> ReadGpuEntries(std::string_view bytes) {
+  SE_ASSIGN_OR_RETURN(auto bundle, images::ReadOffloadBundle(bytes));
+  std::erase_if(bundle.entries, [](const images::OffloadBundleEntry& entry) {
+    return entry.target.empty();
+  });
+  return bundle;
+}
+
+class RocmModule final : public internal::ModuleInterface {
+ public:
+  RocmModule(const RocmDevice& device, std::string_view code,
+             images::ImageInfo info)
+      : code_(code),
+        module_(device),
+        info_(std::move(info)),
+        contents_(gpu::ContentsOf(info_)) {
+    for (const images::KernelInfo& kernel : info_.kernels)
+      kernels_[kernel.name] = &kernel;
+  }
+
+  absl::Status Load() {
+    hipModule_t module = nullptr;
+    SE_RETURN_IF_ERROR(module_.device().CallRelaxed(&RocmApi::ModuleLoadData,
+                                                    &module, code_.data()));
+    *module_.out() = module;
+    return absl::OkStatus();
+  }
+
+  const Contents& contents() const override { return contents_; }
+
+  absl::StatusOr<std::unique_ptr<internal::KernelInterface>> GetKernel(
+      const std::string& name) override {
+    const auto kernel = kernels_.find(name);
+    if (kernel == kernels_.end())
+      return absl::NotFoundError(absl::StrCat("no kernel '", name, "'"));
+    return RocmKernel::Create(module_.device(), module_.get(), *kernel->second);
+  }
+
+  absl::StatusOr<DeviceMemoryBase> GetGlobal(const std::string& name) override {
+    hipDeviceptr_t address = nullptr;
+    size_t size = 0;
+    SE_RETURN_IF_ERROR(
+        module_.device().CallRelaxed(&RocmApi::ModuleGetGlobal, &address, &size,
+                                     module_.get(), name.c_str()));
+    return DeviceMemoryBase(address, size);
+  }
+
+ private:
+  // HIP reads it in place, so aligned, for as long as it is loaded.
+  const std::string code_;
+  gpu::Owned<RocmTraits, hipModule_t, &RocmApi::ModuleUnload> module_;
+  const images::ImageInfo info_;
+  const Contents contents_;
+  absl::flat_hash_map<std::string_view, const images::KernelInfo*> kernels_;
+};
+
+}  // namespace
+
+ImagePart RocmLoader::MatchTarget(std::string_view target) const {
+  const absl::StatusOr<AmdgpuTarget> code = images::ParseAmdgpuTarget(target);
+  const absl::Status fits =
+      code.ok() ? images::CheckAmdgpuFits(*code, target_) : code.status();
+  return {.description = absl::StrCat("hsaco ", target),
+          .misfit = std::string(fits.message()),
+          .rank = fits.ok() ? images::AmdgpuTargetDistance(*code) : 0};
+}
+
+absl::StatusOr<std::vector<ImagePart>> RocmLoader::Match(
+    const internal::Image& image) const {
+  std::vector<ImagePart> parts;
+  if (image.format == image_format::kHipSource) {
+    parts.push_back({.description = "HIP source", .rank = kHipSourceRank});
+  } else if (image.format == image_format::kSource) {
+    parts.push_back({.description = "source", .rank = kPortableSourceRank});
+  } else if (images::IsOffloadBundle(image.bytes)) {
+    SE_ASSIGN_OR_RETURN(const auto bundle, ReadGpuEntries(image.bytes));
+    for (const images::OffloadBundleEntry& entry : bundle.entries)
+      parts.push_back(MatchTarget(entry.target));
+    if (parts.empty()) {
+      parts.push_back({.description = "offload bundle",
+                       .misfit = "the bundle has no code for an AMD GPU"});
+    }
+  } else {
+    SE_ASSIGN_OR_RETURN(const auto info,
+                        images::ReadAmdgpuCodeObject(image.bytes));
+    parts.push_back(MatchTarget(info.target));
+  }
+  return parts;
+}
+
+RocmLoader::Loaded RocmLoader::Load(const internal::Image& image,
+                                    size_t part) const {
+  if (image.format != image_format::kHsaco) {
+    Loaded module;
+    SE_RETURN_IF_ERROR(CompileSource(device_.api(), target_, image,
+                                     [&](std::string_view code) {
+                                       module = LoadCodeObject(code);
+                                       return module.status();
+                                     }));
+    return module;
+  }
+  if (!images::IsOffloadBundle(image.bytes)) return LoadCodeObject(image.bytes);
+  SE_ASSIGN_OR_RETURN(const auto bundle, ReadGpuEntries(image.bytes));
+  return LoadCodeObject(bundle.entries[part].image);
+}
+
+RocmLoader::Loaded RocmLoader::LoadCodeObject(std::string_view code) const {
+  // HIP takes no length, so the reader must check the extents first.
+  SE_ASSIGN_OR_RETURN(auto info, images::ReadAmdgpuCodeObject(code));
+  // A bundle's label may be wrong, and HIP's error would name no target.
+  SE_ASSIGN_OR_RETURN(const auto target,
+                      images::ParseAmdgpuTarget(info.target));
+  SE_RETURN_IF_ERROR(images::CheckAmdgpuFits(target, target_));
+
+  auto module = std::make_unique<RocmModule>(device_, code, std::move(info));
+  const absl::Status status = module->Load();
+  if (status.ok()) return module;
+  if (!absl::IsFailedPrecondition(status)) return status;
+  return absl::FailedPreconditionError(absl::StrCat(
+      status.message(),
+      ". HIP says so of any failed load, though the target fits: the code "
+      "object may be too new for HIP ",
+      HipVersionText(device_.api().version),
+      ", or have an undefined symbol. AMD_LOG_LEVEL=1 shows why"));
+}
+
+}  // namespace stream_executor::inline v1::rocm

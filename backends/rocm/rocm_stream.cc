@@ -1,0 +1,119 @@
+#include "stream_executor/backends/rocm/rocm_stream.h"
+
+#include <cstdint>
+
+#include "stream_executor/backends/rocm/rocm_event.h"
+#include "stream_executor/backends/rocm/rocm_kernel.h"
+
+namespace stream_executor::inline v1::rocm {
+namespace {
+
+// hipStreamLegacy, which only later releases know, and not in every call.
+constexpr uintptr_t kLegacyStream = 1;
+
+struct HostCall {
+  static void RunAndDelete(hipStream_t, hipError_t, void* self) {
+    const std::unique_ptr<HostCall> call(static_cast<HostCall*>(self));
+    call->function(call->argument);
+  }
+
+  void (*function)(void*);
+  void* argument;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<internal::StreamInterface>> RocmStream::Wrap(
+    const RocmDevice& device, hipStream_t stream) {
+  if (stream == hipStreamPerThread) {
+    return absl::InvalidArgumentError(
+        "hipStreamPerThread can't be wrapped, since it is another stream on "
+        "each thread; create a stream, or wrap the default stream");
+  }
+  if (reinterpret_cast<uintptr_t>(stream) == kLegacyStream) stream = nullptr;
+  if (stream != nullptr &&
+      device.api().StreamGetDeviceId.pointer(stream) != device.context())
+    return absl::InvalidArgumentError("the stream to wrap isn't this device's");
+  return std::make_unique<RocmStream>(device, stream);
+}
+
+absl::Status RocmStream::Launch(internal::KernelInterface& kernel,
+                                const LaunchDimensions& dims, KernelArgs args) {
+  const auto& rocm_kernel = static_cast<RocmKernel&>(kernel);
+  const hipKernelNodeParams p = rocm_kernel.Parameters(dims, args);
+  const auto launch = [&](auto function, auto... extra) {
+    return device().Call(function, rocm_kernel.function(), p.gridDim.x,
+                         p.gridDim.y, p.gridDim.z, p.blockDim.x, p.blockDim.y,
+                         p.blockDim.z, p.sharedMemBytes, handle(),
+                         p.kernelParams, extra...);
+  };
+  if (!dims.cooperative) [[likely]]
+    return launch(&RocmApi::LaunchKernel, nullptr);
+  // HIP 6 would run it at once, and leave it out of the graph.
+  if (IsCapturing()) {
+    return absl::FailedPreconditionError(
+        "HIP can't capture a cooperative launch");
+  }
+  return launch(&RocmApi::LaunchCooperativeKernel);
+}
+
+// A copy with pageable memory may wait, and so counts as unsafe in a capture.
+// HIP finds each address's kind: wrapped memory may be pinned or managed.
+absl::Status RocmStream::CopyToDevice(const void* source,
+                                      const DeviceMemoryBase& destination) {
+  return device().CallRelaxed(&RocmApi::MemcpyAsync, destination.opaque(),
+                              source, destination.size(), hipMemcpyDefault,
+                              handle());
+}
+
+absl::Status RocmStream::CopyToHost(const DeviceMemoryBase& source,
+                                    void* destination) {
+  return device().CallRelaxed(&RocmApi::MemcpyAsync, destination,
+                              source.opaque(), source.size(), hipMemcpyDefault,
+                              handle());
+}
+
+absl::Status RocmStream::CopyOnDevice(const DeviceMemoryBase& source,
+                                      const DeviceMemoryBase& destination) {
+  return device().Call(&RocmApi::MemcpyAsync, destination.opaque(),
+                       source.opaque(), source.size(), hipMemcpyDefault,
+                       handle());
+}
+
+absl::Status RocmStream::Fill(const DeviceMemoryBase& memory,
+                              FillPattern pattern) {
+  const size_t count = memory.size() / pattern.size;
+  switch (pattern.size) {
+    case 1:
+      return device().Call(&RocmApi::MemsetD8Async, memory.opaque(),
+                           static_cast<uint8_t>(pattern.value), count,
+                           handle());
+    case 2:
+      return device().Call(&RocmApi::MemsetD16Async, memory.opaque(),
+                           static_cast<uint16_t>(pattern.value), count,
+                           handle());
+    default:
+      return device().Call(&RocmApi::MemsetD32Async, memory.opaque(),
+                           static_cast<int>(pattern.value), count, handle());
+  }
+}
+
+absl::Status RocmStream::Record(internal::EventInterface& event) {
+  return static_cast<RocmEvent&>(event).RecordOn(handle());
+}
+
+absl::Status RocmStream::WaitFor(internal::EventInterface& event) {
+  return static_cast<RocmEvent&>(event).HoldBack(device(), handle());
+}
+
+absl::Status RocmStream::CallHost(void (*function)(void*), void* argument) {
+  if (device().api().LaunchHostFunc)
+    return Stream::CallHost(function, argument);
+  auto* call = new HostCall{function, argument};
+  absl::Status status = device().Call(&RocmApi::StreamAddCallback, handle(),
+                                      HostCall::RunAndDelete, call, 0U);
+  if (!status.ok()) delete call;
+  return status;
+}
+
+}  // namespace stream_executor::inline v1::rocm
