@@ -1,12 +1,55 @@
-load("//bazel:defs.bzl", "se_cc_library")
+load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
+
+# The rest of internal/ isn't installed.
+INCLUDED_BY_API = [
+    "internal/command_thunk.h",
+    "internal/per_executor.h",
+]
 
 # What a compiler targets. "stream_executor/runtime/executable.h" brings in all of it.
 se_cc_library(
     name = "runtime",
-    hdrs = glob(["*.h"]) + [
-        "internal/command_thunk.h",
-        "internal/per_executor.h",
-    ],
+    srcs = glob(
+        [
+            "*.cc",
+            "internal/*",
+        ],
+        exclude = INCLUDED_BY_API + [
+            "**/*_test.cc",
+            "internal/dependency_analysis.*",
+        ],
+    ),
+    hdrs = glob(["*.h"]) + INCLUDED_BY_API,
     visibility = ["//visibility:public"],
-    deps = ["//platform"],
+    deps = [
+        ":dependency_analysis",
+        "//platform",
+        "//platform/internal:status_macros",
+        "@com_google_absl//absl/base:core_headers",
+        "@com_google_absl//absl/container:inlined_vector",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:cord",
+        "@com_google_absl//absl/synchronization",
+    ],
+)
+
+se_cc_library(
+    name = "dependency_analysis",
+    srcs = ["internal/dependency_analysis.cc"],
+    hdrs = ["internal/dependency_analysis.h"],
+    deps = [
+        "@com_google_absl//absl/container:inlined_vector",
+        "@com_google_absl//absl/types:span",
+    ],
+)
+
+se_cc_test(
+    name = "dependency_analysis_test",
+    size = "small",
+    srcs = ["internal/dependency_analysis_test.cc"],
+    deps = [
+        ":dependency_analysis",
+        "@com_google_googletest//:gtest_main",
+    ],
 )

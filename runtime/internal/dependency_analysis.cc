@@ -5,10 +5,12 @@
 // What many tasks may have to follow is kept as a set on a region: the reads of
 // all of it, and the writes within it. A set that is asked for shrinks to a few
 // nodes first, through a join if need be, so that asking again is cheap.
+// Equal sets share their join.
 
 #include "stream_executor/runtime/internal/dependency_analysis.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 #include <utility>
 
@@ -26,16 +28,26 @@ using Time = uint32_t;
 constexpr size_t kMaxSetSize = 4;
 using NodeSet = absl::InlinedVector<Time, kMaxSetSize>;
 
-// Adds nodes, leaving out edges that nearby nodes imply.
+void Append(const NodeSet& from, NodeSet& to) {
+  to.insert(to.end(), from.begin(), from.end());
+}
+
+// Adds nodes, leaving out the edges that others are known to imply.
 class GraphBuilder {
  public:
   Time Add(uint32_t task, std::vector<Edge>& after) {
     Prune(after);
     const auto node = static_cast<uint32_t>(order_.nodes.size());
-    uint64_t ancestors = 0;
-    for (const Edge& edge : after)
-      ancestors |= Shifted(ancestors_[edge.from], node - edge.from);
-    ancestors_.push_back(ancestors | 1);
+    Past past;
+    for (const Edge& edge : after) {
+      const uint32_t gap = node - edge.from;
+      if (gap < 64) past.recent |= pasts_[edge.from].recent << gap;
+      past.all_below = std::max(past.all_below, pasts_[edge.from].all_below);
+    }
+    for (uint32_t gap = node - past.all_below;
+         gap < 64 && (past.recent >> gap & 1) != 0; --gap)
+      ++past.all_below;
+    pasts_.push_back(past);
     order_.edges.insert(order_.edges.end(), after.rbegin(), after.rend());
     order_.nodes.push_back({task, static_cast<uint32_t>(order_.edges.size())});
     return node + 1;
@@ -48,40 +60,46 @@ class GraphBuilder {
     for (const Time time : set) members_.push_back({time - 1, space});
     Prune(members_);
     set.clear();
-    if (members_.size() > kMaxSetSize) {
-      set.push_back(Add(TaskOrder::kJoin, members_));
-    } else {
-      for (const Edge& member : members_) set.push_back(member.from + 1);
-    }
+    for (const Edge& member : members_) set.push_back(member.from + 1);
+    if (set.size() <= kMaxSetSize) return;
+    Time& join = joins_[set];
+    if (join == 0) join = Add(TaskOrder::kJoin, members_);
+    set.clear();
+    set.push_back(join);
   }
 
   TaskOrder Finish() && { return std::move(order_); }
 
  private:
-  static uint64_t Shifted(uint64_t bits, uint32_t by) {
-    return by < 64 ? bits << by : 0;
-  }
+  // Some of the nodes that a node is, or follows.
+  struct Past {
+    uint64_t recent = 1;  // Bit k stands for the node k before it.
+    uint32_t all_below = 0;
+  };
 
   // Leaves the latest first.
   void Prune(std::vector<Edge>& edges) const {
     std::ranges::sort(edges, [](const Edge& a, const Edge& b) {
       return std::tie(b.from, a.space) < std::tie(a.from, b.space);
     });
-    uint64_t implied = 0;  // As `ancestors_`, counting back from `previous`.
+    Past implied = {.recent = 0};  // Counting back from `previous`.
     uint32_t previous = UINT32_MAX;
     size_t kept = 0;
     for (const Edge edge : edges) {
+      if (edge.from < implied.all_below) break;
       const uint32_t gap = std::exchange(previous, edge.from) - edge.from;
-      implied = gap < 64 ? implied >> gap : 0;
-      if ((implied & 1) == 0) edges[kept++] = edge;
-      implied |= ancestors_[edge.from];
+      implied.recent = gap < 64 ? implied.recent >> gap : 0;
+      if ((implied.recent & 1) == 0) edges[kept++] = edge;
+      const Past& past = pasts_[edge.from];
+      implied.recent |= past.recent;
+      implied.all_below = std::max(implied.all_below, past.all_below);
     }
     edges.resize(kept);
   }
 
   TaskOrder order_;
-  // For each node, bit k says that it is, or follows, the node k before it.
-  std::vector<uint64_t> ancestors_;
+  std::vector<Past> pasts_;  // By node.
+  std::map<NodeSet, Time> joins_;
   std::vector<Edge> members_;
 };
 
@@ -93,21 +111,24 @@ class History {
 
   // Appends the nodes that `access` must follow.
   void FindConflicts(const RangeAccess& access, std::vector<Edge>& after) {
-    Find(root_, access, after);
+    NodeSet found;
+    Find(root_, access, found);
+    graph_.Shrink(found, access.space);
+    for (const Time time : found) after.push_back({time - 1, access.space});
   }
   void Note(const RangeAccess& access, Time now) { Note(root_, access, now); }
 
  private:
   struct Region {
-    Time writer = 0;  // The last write of exactly this region.
-    NodeSet readers;  // Reads of exactly this region since then.
+    Time writer = 0;       // The last write of exactly this region.
+    NodeSet readers = {};  // Reads of exactly this region since then.
     Time last_reader = 0;
 
     // These take in the regions below.
     bool touched = false;
     Time last_write = 0;
-    Time rewritten = 0;  // Each cell was written at this time or later.
-    NodeSet writes;      // Stands for all writes up to `summarised`.
+    Time rewritten = 0;   // Each cell was written at this time or later.
+    NodeSet writes = {};  // Stands for all writes up to `summarised`.
     Time summarised = 0;
   };
 
@@ -128,11 +149,6 @@ class History {
     uint64_t end;
   };
 
-  static void Follow(const NodeSet& set, uint32_t space,
-                     std::vector<Edge>& after) {
-    for (const Time time : set) after.push_back({time - 1, space});
-  }
-
   Time RewrittenBelow(Place place) const {
     if (place.is_leaf()) return 0;
     return std::min(regions_[place.left().index].rewritten,
@@ -141,7 +157,7 @@ class History {
 
   // Returns a time at or after which each accessed cell of the region was
   // written. Those writes follow whatever is older, so it needs no edge.
-  Time Find(Place place, const RangeAccess& access, std::vector<Edge>& after) {
+  Time Find(Place place, const RangeAccess& access, NodeSet& found) {
     if (place.end <= access.begin || access.end <= place.begin)
       return UINT32_MAX;
     Region& region = regions_[place.index];
@@ -149,22 +165,22 @@ class History {
     const bool is_within = place.IsWithin(access);
     if (is_within && !access.writes) {
       Summarise(place, access.space);
-      Follow(region.writes, access.space, after);
+      Append(region.writes, found);
       return region.rewritten;
     }
     Time below = 0;
     if (!place.is_leaf()) {
-      below = Find(place.left(), access, after);
-      below = std::min(below, Find(place.right(), access, after));
+      below = Find(place.left(), access, found);
+      below = std::min(below, Find(place.right(), access, found));
     }
     if (access.writes && !region.readers.empty()) {
       // They follow the writer.
       if (region.last_reader > below) {
         if (!is_within) graph_.Shrink(region.readers, access.space);
-        Follow(region.readers, access.space, after);
+        Append(region.readers, found);
       }
     } else if (region.writer > below) {
-      after.push_back({region.writer - 1, access.space});
+      found.push_back(region.writer);
     }
     return std::max(below, region.writer);
   }
@@ -182,7 +198,7 @@ class History {
     const Region& region = regions_[place.index];
     if (region.last_write <= since) return;
     if (region.summarised == region.last_write) {
-      set.insert(set.end(), region.writes.begin(), region.writes.end());
+      Append(region.writes, set);
       return;
     }
     if (region.writer > std::max(since, RewrittenBelow(place)))
@@ -213,13 +229,14 @@ class History {
 
   void Wipe(Place place) {
     if (!regions_[place.index].touched) return;
-    regions_[place.index] = {};
+    regions_[place.index] = untouched_;
     if (place.is_leaf()) return;
     Wipe(place.left());
     Wipe(place.right());
   }
 
   Place root_;
+  const Region untouched_;
   std::vector<Region> regions_;
   GraphBuilder& graph_;
 };

@@ -1,0 +1,168 @@
+#include "stream_executor/runtime/executable.h"
+
+#include <atomic>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/runtime/internal/bindings.h"
+#include "stream_executor/runtime/internal/device_runner.h"
+#include "stream_executor/runtime/internal/errors.h"
+#include "stream_executor/runtime/internal/per_executor.h"
+
+namespace stream_executor::inline v1 {
+namespace {
+
+using internal::DeviceRunner;
+using internal::LoadedProgram;
+using internal::Program;
+
+// Marks the thread as inside an executable, whose thunks may call others.
+class Visit {
+ public:
+  explicit Visit(const void* executable)
+      : executable_(executable), outer_(std::exchange(innermost_, this)) {}
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit() { innermost_ = outer_; }
+
+  // The outer call holds locks that this one would wait for.
+  absl::Status CheckNotRecursive() const {
+    for (const Visit* visit = outer_; visit != nullptr; visit = visit->outer_) {
+      if (visit->executable_ == executable_) {
+        return absl::FailedPreconditionError(
+            "an executable can't be run or initialised by one of its thunks");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  static inline thread_local constinit const Visit* innermost_ = nullptr;
+
+  const void* executable_;
+  const Visit* outer_;
+};
+
+}  // namespace
+
+struct Executable::State {
+  struct Device {
+    absl::Mutex mutex;  // Held while loading.
+    std::unique_ptr<DeviceRunner> runner;
+    std::atomic<DeviceRunner*> ready = nullptr;
+  };
+
+  absl::StatusOr<DeviceRunner*> On(StreamExecutor& executor) {
+    Device& device = devices.FindOrAdd(&executor);
+    if (DeviceRunner* runner = device.ready) return runner;
+    const Visit visit(this);
+    SE_RETURN_IF_ERROR(visit.CheckNotRecursive());
+    absl::MutexLock lock(&device.mutex);
+    if (device.runner == nullptr) {
+      SE_ASSIGN_OR_RETURN(
+          auto loaded, LoadedProgram::Load(program, executor, options.overlap));
+      device.runner =
+          std::make_unique<DeviceRunner>(std::move(loaded), options);
+      device.ready = device.runner.get();
+    }
+    return device.runner.get();
+  }
+
+  absl::Status Run(const internal::RunRequest& request) {
+    SE_ASSIGN_OR_RETURN(DeviceRunner * device, On(*request.stream.parent()));
+    const Visit visit(this);
+    SE_RETURN_IF_ERROR(visit.CheckNotRecursive());
+    return device->RunnerFor(request.stream).Run(request);
+  }
+
+  const std::shared_ptr<const Program> program;
+  const ExecutableOptions options;
+  internal::PerExecutor<Device> devices = {};
+};
+
+absl::StatusOr<std::unique_ptr<Executable>> Executable::Create(
+    ExecutableSpec spec, const ExecutableOptions& options) {
+  SE_ASSIGN_OR_RETURN(auto program, Program::Create(std::move(spec)));
+  return std::unique_ptr<Executable>(
+      new Executable(std::make_unique<State>(std::move(program), options)));
+}
+
+Executable::Executable(std::unique_ptr<State> state)
+    : state_(std::move(state)) {}
+
+Executable::~Executable() = default;
+
+const ThunkSequence& Executable::thunks() const {
+  return state_->program->thunks();
+}
+
+absl::Span<const BufferAllocation> Executable::allocations() const {
+  return state_->program->allocations();
+}
+
+absl::Status Executable::Initialize(StreamExecutor& executor) {
+  return state_->On(executor).status();
+}
+
+absl::StatusOr<BufferAllocations> Executable::AllocateBuffers(
+    StreamExecutor& executor, BufferAllocations buffers) {
+  const Program& program = *state_->program;
+  SE_RETURN_IF_ERROR(internal::CheckBindingCount(program, buffers));
+  SE_ASSIGN_OR_RETURN(const DeviceRunner* device, state_->On(executor));
+  const LoadedProgram& loaded = *device->loaded();
+  for (const BufferAllocation& allocation : allocations()) {
+    const uint32_t index = allocation.index();
+    const DeviceMemoryBase given = buffers.GetDeviceAddress(index);
+    SE_RETURN_IF_ERROR(internal::CheckBinding(loaded, index, given));
+    if (!given.is_null()) continue;
+    if (program.Owned(index) != nullptr) {
+      buffers.Bind(allocation, loaded.OwnedMemory(index));
+      continue;
+    }
+    const auto memory = executor.Allocate(allocation.size());
+    if (!memory.ok())
+      return internal::Prefixed(program.DescribeAllocation(index),
+                                memory.status());
+    buffers.owned_.push_back(
+        std::make_shared<ScopedDeviceMemory<std::byte>>(&executor, *memory));
+    buffers.Bind(allocation, *memory);
+  }
+  return buffers;
+}
+
+absl::Status Executable::Run(Stream& stream, const BufferAllocations& buffers,
+                             const RunOptions& options) {
+  return state_->Run({stream, buffers, options, state_->program->all_steps(),
+                      /*is_whole=*/true});
+}
+
+absl::Status Executable::RunThunk(size_t index, Stream& stream,
+                                  const BufferAllocations& buffers,
+                                  const RunOptions& options) {
+  if (index >= thunks().size()) {
+    return absl::OutOfRangeError(
+        absl::StrCat("thunk ", index, " was asked for, but the executable has ",
+                     thunks().size()));
+  }
+  return state_->Run({stream, buffers, options,
+                      state_->program->StepsOfThunk(index),
+                      /*is_whole=*/false});
+}
+
+absl::StatusOr<DependencyGraph> Executable::GetDependencyGraph(
+    StreamExecutor& executor) {
+  SE_ASSIGN_OR_RETURN(const DeviceRunner* device, state_->On(executor));
+  return internal::DescribeDependencies(*device->loaded());
+}
+
+ExecutableStatistics Executable::GetStatistics() const {
+  ExecutableStatistics sum;
+  state_->devices.ForEach([&](const State::Device& device) {
+    if (const DeviceRunner* runner = device.ready) runner->AddStatistics(sum);
+  });
+  return sum;
+}
+
+}  // namespace stream_executor::inline v1

@@ -1,0 +1,79 @@
+#include "stream_executor/runtime/internal/device_runner.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+bool MindsCapture(const LoadedProgram& loaded) {
+  const Program& program = loaded.program();
+  for (uint32_t i = 0; i < program.allocations().size(); ++i) {
+    if (program.Owned(i) != nullptr) return true;
+  }
+  return loaded.writes_globals() ||
+         std::ranges::any_of(program.steps(), [](const Step& step) {
+           return step.command == nullptr || step.command->calls_user();
+         });
+}
+
+}  // namespace
+
+DeviceRunner::DeviceRunner(std::shared_ptr<const LoadedProgram> loaded,
+                           const ExecutableOptions& options)
+    : loaded_(std::move(loaded)),
+      options_(options),
+      segments_(options.in_order ? std::vector<Segment>()
+                                 : PlanSegments(*loaded_)),
+      minds_capture_(MindsCapture(*loaded_)) {}
+
+StreamRunner& DeviceRunner::RunnerFor(const Stream& stream) {
+  {
+    absl::ReaderMutexLock lock(&mutex_);
+    if (const auto found = runners_.find(stream.id()); found != runners_.end())
+      return *found->second;
+  }
+  auto runner = std::make_shared<StreamRunner>(*this, stream);
+  std::vector<std::shared_ptr<StreamRunner>> lost;  // Destroyed unlocked.
+  absl::MutexLock lock(&mutex_);
+  for (auto entry = runners_.begin(); entry != runners_.end();) {
+    if (!entry->second->has_lost_stream()) {
+      ++entry;
+      continue;
+    }
+    entry->second->AddStatistics(of_lost_streams_);
+    lost.push_back(std::move(entry->second));
+    entry = runners_.erase(entry);
+  }
+  return *runners_.try_emplace(stream.id(), runner).first->second;
+}
+
+absl::Status DeviceRunner::Chain(Stream& stream,
+                                 absl::FunctionRef<absl::Status()> queue) {
+  absl::MutexLock lock(&chain_mutex_);
+  if (chain_end_ == nullptr) {
+    SE_ASSIGN_OR_RETURN(chain_end_, loaded_->executor().CreateEvent());
+  } else if (chain_stream_ != stream.id()) {
+    SE_RETURN_IF_ERROR(stream.WaitFor(*chain_end_));
+  }
+  // A run that fails may have queued part of its work.
+  absl::Status status = queue();
+  const absl::Status recorded = stream.RecordEvent(*chain_end_);
+  if (recorded.ok()) chain_stream_ = stream.id();
+  status.Update(recorded);
+  return status;
+}
+
+void DeviceRunner::AddStatistics(ExecutableStatistics& sum) const {
+  std::vector<std::shared_ptr<StreamRunner>> runners;
+  {
+    absl::ReaderMutexLock lock(&mutex_);
+    Add(of_lost_streams_, sum);
+    for (const auto& [id, runner] : runners_) runners.push_back(runner);
+  }
+  for (const auto& runner : runners) runner->AddStatistics(sum);
+}
+
+}  // namespace stream_executor::inline v1::internal

@@ -1,0 +1,61 @@
+// Runs a program on the streams of one executor. Thread-safe.
+
+#ifndef STREAM_EXECUTOR_RUNTIME_INTERNAL_DEVICE_RUNNER_H_
+#define STREAM_EXECUTOR_RUNTIME_INTERNAL_DEVICE_RUNNER_H_
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/runtime/internal/loaded_program.h"
+#include "stream_executor/runtime/internal/schedule.h"
+#include "stream_executor/runtime/internal/stream_runner.h"
+
+namespace stream_executor::inline v1::internal {
+
+class DeviceRunner {
+ public:
+  DeviceRunner(std::shared_ptr<const LoadedProgram> loaded,
+               const ExecutableOptions& options);
+
+  const std::shared_ptr<const LoadedProgram>& loaded() const { return loaded_; }
+  const ExecutableOptions& options() const { return options_; }
+  // None with ExecutableOptions::in_order.
+  const std::vector<Segment>& segments() const { return segments_; }
+  // Whether a run has more to do in a capture than its commands do themselves.
+  // Asking the stream costs a call of the driver.
+  bool minds_capture() const { return minds_capture_; }
+
+  // It lives as long as the stream.
+  StreamRunner& RunnerFor(const Stream& stream);
+
+  // Has what `queue` puts on the stream follow all that earlier calls queued.
+  absl::Status Chain(Stream& stream, absl::FunctionRef<absl::Status()> queue);
+
+  void AddStatistics(ExecutableStatistics& sum) const;
+
+ private:
+  const std::shared_ptr<const LoadedProgram> loaded_;
+  const ExecutableOptions options_;
+  const std::vector<Segment> segments_;
+  const bool minds_capture_;
+
+  absl::Mutex chain_mutex_;
+  std::unique_ptr<Event> chain_end_ ABSL_GUARDED_BY(chain_mutex_);
+  uint64_t chain_stream_ ABSL_GUARDED_BY(chain_mutex_) =
+      0;  // That recorded it.
+
+  mutable absl::Mutex mutex_;
+  std::map<uint64_t, std::shared_ptr<StreamRunner>> runners_
+      ABSL_GUARDED_BY(mutex_);  // By stream.
+  ExecutableStatistics of_lost_streams_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_RUNTIME_INTERNAL_DEVICE_RUNNER_H_

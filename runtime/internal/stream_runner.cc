@@ -1,0 +1,188 @@
+#include "stream_executor/runtime/internal/stream_runner.h"
+
+#include <utility>
+
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/runtime/internal/device_runner.h"
+#include "stream_executor/runtime/internal/errors.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+// Checks each command as its stream would, and queues none.
+class CheckSink final : public CommandSink {
+ public:
+  explicit CheckSink(ArgumentScratch& scratch) : CommandSink(scratch) {}
+
+  absl::Status Launch(const LaunchDimensions&, const Kernel&,
+                      KernelArgs) override {
+    return absl::OkStatus();
+  }
+  absl::Status Copy(const DeviceMemoryBase&, const DeviceMemoryBase&) override {
+    return absl::OkStatus();
+  }
+  absl::Status Fill(const DeviceMemoryBase&, FillPattern) override {
+    return absl::OkStatus();
+  }
+};
+
+}  // namespace
+
+void Add(const ExecutableStatistics& part, ExecutableStatistics& sum) {
+  sum.runs += part.runs;
+  sum.in_order_runs += part.in_order_runs;
+  sum.command_buffers += part.command_buffers;
+  sum.nodes += part.nodes;
+  sum.edges += part.edges;
+  sum.instantiations += part.instantiations;
+  sum.node_updates += part.node_updates;
+}
+
+StreamRunner::StreamRunner(DeviceRunner& device, const Stream& stream)
+    : device_(device),
+      program_(device.loaded()->program()),
+      stream_lifetime_(stream.lifetime()),
+      bindings_(*device.loaded()) {}
+
+absl::Status StreamRunner::Run(const RunRequest& request) {
+  absl::MutexLock lock(&mutex_);
+  SE_RETURN_IF_ERROR(bindings_.Set(request.buffers, request.options));
+  const ExecuteParams params = bindings_.ParamsFor(request.stream);
+  const bool in_order =
+      !request.is_whole || device_.options().in_order || bindings_.IsAliased();
+  SE_RETURN_IF_ERROR(in_order ? CheckUnrecorded(params)
+                              : UpdateRecording(params));
+
+  const Recording* recording = in_order ? nullptr : recording_.get();
+  const auto queue = [&] { return Queue(request.steps, recording, params); };
+  if (device_.minds_capture() && request.stream.IsCapturing()) {
+    SE_RETURN_IF_ERROR(JoinCapture(request, recording));
+    SE_RETURN_IF_ERROR(queue());
+  } else if (device_.loaded()->writes_globals()) {
+    SE_RETURN_IF_ERROR(device_.Chain(request.stream, queue));
+  } else {
+    SE_RETURN_IF_ERROR(queue());
+  }
+  if (request.is_whole) {
+    absl::MutexLock statistics_lock(&statistics_mutex_);
+    ++statistics_.runs;
+    if (in_order) ++statistics_.in_order_runs;
+  }
+  return absl::OkStatus();
+}
+
+void StreamRunner::AddStatistics(ExecutableStatistics& sum) const {
+  std::shared_ptr<const Recording> recording;
+  {
+    absl::MutexLock lock(&statistics_mutex_);
+    Add(statistics_, sum);
+    recording = recording_;
+  }
+  if (recording != nullptr) recording->AddStatistics(sum);
+}
+
+absl::Status StreamRunner::CheckUnrecorded(const ExecuteParams& params) {
+  const auto check = [&](uint32_t step) {
+    mutex_.AssertHeld();
+    return Check(program_.steps()[step], params);
+  };
+  if (checked_ != 0) return bindings_.CatchUp(checked_, check);
+  for (const Step& step : program_.steps())
+    SE_RETURN_IF_ERROR(Check(step, params));
+  checked_ = bindings_.version();
+  return absl::OkStatus();
+}
+
+absl::Status StreamRunner::UpdateRecording(const ExecuteParams& params) {
+  if (recording_ != nullptr && !recording_->is_outgrown()) {
+    SE_RETURN_IF_ERROR(bindings_.CatchUp(recorded_, [&](uint32_t step) {
+      mutex_.AssertHeld();
+      return recording_->SegmentOf(step) != nullptr
+                 ? recording_->Update(step, params, scratch_)
+                 : Check(program_.steps()[step], params);
+    }));
+    if (!recording_->is_outgrown()) return absl::OkStatus();
+  }
+  return Record(params);
+}
+
+absl::Status StreamRunner::Record(const ExecuteParams& params) {
+  SE_ASSIGN_OR_RETURN(
+      std::shared_ptr<Recording> recording,
+      Recording::Record(program_, device_.segments(), params, scratch_));
+  for (uint32_t i = 0; i < program_.steps().size(); ++i) {
+    if (recording->SegmentOf(i) == nullptr)
+      SE_RETURN_IF_ERROR(Check(program_.steps()[i], params));
+  }
+  recorded_ = bindings_.version();
+  absl::MutexLock lock(&statistics_mutex_);
+  if (recording_ != nullptr) recording_->AddStatistics(statistics_);
+  recording_.swap(recording);
+  return absl::OkStatus();
+}
+
+absl::Status StreamRunner::Check(const Step& step,
+                                 const ExecuteParams& params) {
+  if (step.command != nullptr) {
+    CheckSink sink(scratch_);
+    return At(*step.thunk, step.command->Emit(params, sink));
+  }
+  if (step.control != nullptr)
+    return step.control->FlagAddress(params).status();
+  for (const BufferUse& use : step.uses.buffers) {
+    SE_RETURN_IF_ERROR(
+        At(*step.thunk, params.GetDeviceAddress(use.slice).status()));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StreamRunner::JoinCapture(const RunRequest& request,
+                                       const Recording* recording) const {
+  const bool device_tests_flags = request.stream.parent()
+                                      ->GetDeviceDescription()
+                                      .capabilities.native_control_flow;
+  for (uint32_t i = request.steps.begin; i < request.steps.end; ++i) {
+    const Step& step = program_.steps()[i];
+    if (step.control == nullptr ||
+        (device_tests_flags && recording && recording->SegmentOf(i)))
+      continue;
+    return At(*step.thunk,
+              absl::FailedPreconditionError(
+                  "this run would read the flag back, which it can't while the "
+                  "stream is being captured"));
+  }
+  return request.stream.RetainInCapture(device_.loaded());
+}
+
+absl::Status StreamRunner::Queue(StepRange range, const Recording* recording,
+                                 const ExecuteParams& params) {
+  for (uint32_t i = range.begin; i < range.end;) {
+    if (const auto* segment = recording ? recording->SegmentOf(i) : nullptr) {
+      SE_RETURN_IF_ERROR(segment->commands->Submit(*params.stream));
+      i = segment->end;
+    } else {
+      const Step& step = program_.steps()[i];
+      SE_RETURN_IF_ERROR(QueueStep(step, recording, params));
+      i = step.end;
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StreamRunner::QueueStep(const Step& step,
+                                     const Recording* recording,
+                                     const ExecuteParams& params) {
+  if (step.command != nullptr) {
+    StreamSink sink(*params.stream, scratch_);
+    return At(*step.thunk, step.command->Emit(params, sink));
+  }
+  if (step.control != nullptr) {
+    return step.control->RunFromHost(params, [&](bool is_set) {
+      return Queue(is_set ? step.body : step.else_body, recording, params);
+    });
+  }
+  return At(*step.thunk,
+            CallUser([&] { return step.thunk->ExecuteOnStream(params); }));
+}
+
+}  // namespace stream_executor::inline v1::internal
