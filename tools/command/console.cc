@@ -1,0 +1,149 @@
+#include "stream_executor/tools/command/console.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <thread>
+#include <utility>
+
+#include "absl/base/thread_annotations.h"
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/synchronization/mutex.h"
+#include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
+#include "nlohmann/json.hpp"
+#include "stream_executor/tools/files.h"
+
+namespace stream_executor::inline v1::tools {
+namespace {
+
+bool IsTerminal(int descriptor) {
+  const char* term = std::getenv("TERM");
+  return isatty(descriptor) != 0 &&
+         (term == nullptr || std::strcmp(term, "dumb") != 0);
+}
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  for (const unsigned char c : text) {
+    if (absl::ascii_iscntrl(c) && c != '\n' && c != '\t') {
+      absl::StrAppendFormat(&printable, "\\x%02x", c);
+    } else {
+      printable += static_cast<char>(c);
+    }
+  }
+  return printable;
+}
+
+std::string Styled(std::string_view text, Style style, int descriptor) {
+  const char* no_color = std::getenv("NO_COLOR");
+  if (style == Style::kPlain || !IsTerminal(descriptor) ||
+      (no_color != nullptr && *no_color != '\0')) {
+    return Printable(text);
+  }
+  return absl::StrCat(style == Style::kBold   ? "\x1b[1m"
+                      : style == Style::kGood ? "\x1b[1;32m"
+                                              : "\x1b[1;31m",
+                      Printable(text), "\x1b[0m");
+}
+
+}  // namespace
+
+// One line, redrawn by a thread of its own, since the work may block.
+class Console::Progress {
+ public:
+  ~Progress() {
+    done_.Notify();
+    thread_.join();
+  }
+
+  void Set(std::string text) {
+    const absl::MutexLock lock(&mutex_);
+    text_ = std::move(text);
+  }
+
+ private:
+  void Draw() {
+    constexpr std::string_view kErase = "\r\x1b[K";
+    const absl::Time start = absl::Now();
+    if (done_.WaitForNotificationWithTimeout(absl::Milliseconds(500))) return;
+    do {
+      const absl::MutexLock lock(&mutex_);
+      // A line that wrapped couldn't be erased.
+      WriteAll(STDERR_FILENO,
+               absl::StrFormat("%s%.64s (%.0f s)", kErase, Printable(text_),
+                               absl::ToDoubleSeconds(absl::Now() - start)));
+    } while (!done_.WaitForNotificationWithTimeout(absl::Milliseconds(200)));
+    WriteAll(STDERR_FILENO, kErase);
+  }
+
+  absl::Mutex mutex_;
+  std::string text_ ABSL_GUARDED_BY(mutex_);
+  absl::Notification done_;
+  std::thread thread_{[this] { Draw(); }};
+};
+
+Console::Console(bool json) : json_(json), output_(STDOUT_FILENO) {
+  if (!json) return;
+  output_ = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+Console::~Console() = default;
+
+void Console::Write(std::string_view text) {
+  progress_.reset();
+  std::fflush(stdout);  // What kernels printed comes first.
+  if (!WriteAll(output_, text)) {
+    status_.Update(absl::FailedPreconditionError(
+        absl::StrCat("can't write the report: ", std::strerror(errno))));
+  }
+}
+
+void Console::Print(std::string_view text, Style style) {
+  if (!json_) Write(Styled(text, style, output_));
+}
+
+void Console::PrintJson(const Json& value) {
+  PrintJsonText(value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+void Console::PrintJsonText(std::string_view text) {
+  if (json_) Write(text);
+}
+
+void Console::PrintError(std::string_view message, int exit_status) {
+  progress_.reset();
+  WriteAll(STDERR_FILENO,
+           absl::StrCat(Styled("streamexec:", Style::kBad, STDERR_FILENO), " ",
+                        Printable(absl::StripTrailingAsciiWhitespace(message)),
+                        "\n"));
+  PrintJson({{"ok", false}, {"error", message}, {"exit_status", exit_status}});
+}
+
+void Console::SetProgress(std::string text) {
+  static const bool kShown = IsTerminal(STDERR_FILENO);
+  if (!kShown) return;
+  if (progress_ == nullptr) progress_ = std::make_unique<Progress>();
+  progress_->Set(std::move(text));
+}
+
+std::string Counted(uint64_t count, std::string_view noun) {
+  return absl::StrCat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string HumanBytes(uint64_t bytes) {
+  if (bytes < 1024) return Counted(bytes, "byte");
+  const char* prefix = "KMGTPE";
+  double amount = static_cast<double>(bytes) / 1024;
+  for (; amount >= 1024; ++prefix) amount /= 1024;
+  return absl::StrFormat("%.4g %ciB", amount, *prefix);
+}
+
+}  // namespace stream_executor::inline v1::tools

@@ -1,0 +1,127 @@
+// streamexec inspect
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "nlohmann/json.hpp"
+#include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/tools/command/commands.h"
+#include "stream_executor/tools/command/image_survey.h"
+
+namespace stream_executor::inline v1::tools {
+namespace {
+
+std::vector<uint32_t> Sizes(const std::vector<images::ParameterInfo>& parameters) {
+  std::vector<uint32_t> sizes;
+  sizes.reserve(parameters.size());
+  for (const images::ParameterInfo& parameter : parameters)
+    sizes.push_back(parameter.size);
+  return sizes;
+}
+
+std::string BothNames(const std::string& name) {
+  const std::string demangled = images::Demangle(name);
+  return demangled == name ? name : absl::StrCat(demangled, "  [", name, "]");
+}
+
+std::string ToText(const images::KernelInfo& kernel) {
+  std::string text = absl::StrCat("  kernel ", BothNames(kernel.name), "\n    ");
+  if (!kernel.parameters) {
+    text += "no signature";
+  } else {
+    text += Counted(kernel.parameters->size(), "argument");
+    if (!kernel.parameters->empty()) {
+      absl::StrAppend(&text, " (", absl::StrJoin(Sizes(*kernel.parameters), ", "),
+                      " bytes)");
+    }
+  }
+  if (kernel.required_threads) {
+    absl::StrAppend(&text, ", a block of ",
+                    absl::StrJoin(*kernel.required_threads, " x "));
+  } else if (kernel.max_threads) {
+    absl::StrAppend(&text, ", at most ", *kernel.max_threads, " threads");
+  }
+  if (kernel.required_cluster) {
+    absl::StrAppend(&text, ", a cluster of ",
+                    absl::StrJoin(*kernel.required_cluster, " x "));
+  }
+  return text + "\n";
+}
+
+void PrintText(const ImageSurvey::Part& part, Console& console) {
+  const images::ImageInfo& info = part.info;
+  console.Print("\n");
+  console.Print(absl::StrCat(info.format, info.target.empty() ? "" : " ", info.target),
+                Style::kBold);
+  if (!part.unread.empty()) return console.Print(": " + part.unread + "\n");
+  console.Print(absl::StrCat(
+      ": ", Counted(info.kernels.size(), "kernel"), ", ",
+      Counted(info.globals.size(), "global"),
+      info.stateful ? ", stateful" : ", stateless",
+      part.note.empty() ? "" : absl::StrCat(" (", part.note, ")"), "\n"));
+  for (const images::KernelInfo& kernel : info.kernels) console.Print(ToText(kernel));
+  for (const images::GlobalInfo& global : info.globals) {
+    console.Print(absl::StrCat("  global ", BothNames(global.name), ", ",
+                               Counted(global.size, "byte"), "\n"));
+  }
+}
+
+Json ToJson(const images::KernelInfo& kernel) {
+  Json json = {{"name", kernel.name}, {"demangled", images::Demangle(kernel.name)}};
+  if (kernel.parameters) json["parameter_sizes"] = Sizes(*kernel.parameters);
+  if (kernel.required_threads) json["required_threads"] = *kernel.required_threads;
+  if (kernel.max_threads) json["max_threads"] = *kernel.max_threads;
+  if (kernel.required_cluster) json["required_cluster"] = *kernel.required_cluster;
+  return json;
+}
+
+Json ToJson(const ImageSurvey::Part& part) {
+  Json json = {{"format", part.info.format}, {"target", part.info.target}};
+  if (!part.note.empty()) json["note"] = part.note;
+  if (!part.unread.empty()) {
+    json["unread"] = part.unread;
+    return json;
+  }
+  json["stateful"] = part.info.stateful;
+  json["kernels"] = Json::array();
+  json["globals"] = Json::array();
+  for (const images::KernelInfo& kernel : part.info.kernels)
+    json["kernels"].push_back(ToJson(kernel));
+  for (const images::GlobalInfo& global : part.info.globals) {
+    json["globals"].push_back({{"name", global.name},
+                               {"demangled", images::Demangle(global.name)},
+                               {"bytes", global.size}});
+  }
+  return json;
+}
+
+}  // namespace
+
+Verdict Inspect(const InspectFlags& flags, Console& console) {
+  console.SetProgress("reading " + flags.path);
+  SE_ASSIGN_OR_RETURN(const ImageSurvey survey, SurveyImage(flags.path, flags.format));
+  Json json = {{"ok", true},
+               {"format", survey.format},
+               {"bytes", survey.bytes},
+               {"images", Json::array()},
+               {"devices", Json::array()}};
+  console.Print(absl::StrCat(flags.path, ": ", survey.format, ", ",
+                             HumanBytes(survey.bytes), "\n"));
+  for (const ImageSurvey::Part& part : survey.parts) {
+    PrintText(part, console);
+    json["images"].push_back(ToJson(part));
+  }
+  console.Print("\n");
+  for (const auto& [device, fits, detail] : survey.fits) {
+    console.Print(absl::StrFormat("%-9s ", device));
+    console.Print(fits ? "fits" : "no  ", fits ? Style::kGood : Style::kPlain);
+    console.Print(absl::StrCat("  ", detail, "\n"));
+    json["devices"].push_back(
+        {{"device", device}, {"fits", fits}, {fits ? "part" : "reason", detail}});
+  }
+  console.PrintJson(json);
+  return true;
+}
+
+}  // namespace stream_executor::inline v1::tools

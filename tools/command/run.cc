@@ -1,0 +1,225 @@
+// streamexec run
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "nlohmann/json.hpp"
+#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/tools/command/commands.h"
+#include "stream_executor/tools/command/difference_report.h"
+#include "stream_executor/tools/command/inputs.h"
+#include "stream_executor/tools/plan/loaded_plan.h"
+
+namespace stream_executor::inline v1::tools {
+namespace {
+
+constexpr uint64_t kRunsPerBatch = 20;
+
+struct Timing {
+  uint64_t runs = 0;
+  double median_us = 0;
+  double min_us = 0;
+  double max_us = 0;
+};
+
+struct RunReport {
+  std::string platform;
+  int ordinal = 0;
+  std::string device;
+  double load_ms = 0;
+  double first_run_ms = 0;
+  std::vector<LoadedPlan::Check> checks;
+  std::vector<std::string> files;
+  std::optional<Timing> timing;
+};
+
+double MillisecondsSince(absl::Time start) {
+  return absl::ToDoubleMilliseconds(absl::Now() - start);
+}
+
+// A trace or a check ends with its executor, so those need one in `own`.
+absl::StatusOr<StreamExecutor*> OpenExecutor(
+    const RunFlags& flags, std::unique_ptr<StreamExecutor>& own,
+    Console& console) {
+  SE_ASSIGN_OR_RETURN(ExecutorOptions options, ExecutorOptions::FromEnvironment());
+  options.check |= flags.check;
+  if (!flags.trace_file.empty()) options.trace_file = flags.trace_file;
+  // Or the process's executor would trace to the same file.
+  unsetenv("STREAMEXEC_CHECK");
+  unsetenv("STREAMEXEC_TRACE");
+  console.SetProgress("opening the device");
+  SE_ASSIGN_OR_RETURN(StreamExecutor * chosen, OpenDevice(flags.platform));
+  if (!options.check && options.trace_file.empty()) return chosen;
+  SE_ASSIGN_OR_RETURN(
+      own, chosen->GetPlatform()->CreateExecutor(chosen->device_ordinal(), options));
+  return own.get();
+}
+
+absl::StatusOr<std::vector<std::string>> SaveBuffers(const Plan& plan,
+                                                     LoadedPlan& loaded,
+                                                     const std::string& folder) {
+  std::vector<std::string> files;
+  for (size_t i = 0; i < plan.buffers.size(); ++i) {
+    if (!plan.buffers[i].written) continue;
+    SE_ASSIGN_OR_RETURN(const Array array, loaded.ReadBuffer(i));
+    files.push_back(absl::StrCat(folder, folder.ends_with('/') ? "" : "/",
+                                 SafeFileName(plan.buffers[i].name, i), ".npy"));
+    SE_RETURN_IF_ERROR(WriteNpy(files.back(), array));
+  }
+  return files;
+}
+
+// Microseconds for each run.
+absl::StatusOr<double> TimeBatch(LoadedPlan& loaded) {
+  const absl::Time start = absl::Now();
+  for (uint64_t i = 0; i < kRunsPerBatch; ++i) SE_RETURN_IF_ERROR(loaded.Run());
+  SE_RETURN_IF_ERROR(loaded.Wait());
+  return 1000 * MillisecondsSince(start) / kRunsPerBatch;
+}
+
+absl::StatusOr<Timing> TimeRuns(LoadedPlan& loaded, uint64_t runs,
+                                Console& console) {
+  console.SetProgress("warming up");
+  SE_RETURN_IF_ERROR(TimeBatch(loaded).status());
+  std::vector<double> times;
+  for (uint64_t done = 0; done < runs; done += kRunsPerBatch) {
+    console.SetProgress(absl::StrCat("timing: ", done, " of ", runs, " runs"));
+    SE_ASSIGN_OR_RETURN(times.emplace_back(), TimeBatch(loaded));
+  }
+  std::ranges::sort(times);
+  const size_t count = times.size();
+  return Timing{.runs = count * kRunsPerBatch,
+                .median_us = (times[count / 2] + times[(count - 1) / 2]) / 2,
+                .min_us = times.front(),
+                .max_us = times.back()};
+}
+
+absl::StatusOr<RunReport> RunOn(StreamExecutor& executor, const Plan& plan,
+                                const RunFlags& flags, Console& console) {
+  RunReport report;
+  report.platform = executor.GetPlatform()->Name();
+  report.ordinal = executor.device_ordinal();
+  report.device = executor.GetDeviceDescription().name;
+
+  console.SetProgress(absl::StrCat("loading ", Counted(plan.modules.size(), "module"),
+                                   " on ", executor.name()));
+  absl::Time start = absl::Now();
+  SE_ASSIGN_OR_RETURN(
+      LoadedPlan loaded,
+      LoadedPlan::Load(plan, executor,
+                       {.overlap = flags.overlap, .in_order = flags.in_order}));
+  report.load_ms = MillisecondsSince(start);
+  if (!flags.graph_file.empty()) {
+    SE_ASSIGN_OR_RETURN(const DependencyGraph graph,
+                        loaded.executable().GetDependencyGraph(executor));
+    SE_RETURN_IF_ERROR(WriteFile(flags.graph_file, graph.ToGraphviz()));
+  }
+
+  console.SetProgress(absl::StrCat("running on ", executor.name()));
+  start = absl::Now();
+  SE_RETURN_IF_ERROR(loaded.Run());
+  SE_RETURN_IF_ERROR(loaded.Wait());
+  report.first_run_ms = MillisecondsSince(start);
+  SE_ASSIGN_OR_RETURN(report.checks, loaded.CheckExpectations());
+  if (!flags.out_folder.empty()) {
+    SE_ASSIGN_OR_RETURN(report.files, SaveBuffers(plan, loaded, flags.out_folder));
+  }
+  if (flags.repeat > 0) {
+    SE_ASSIGN_OR_RETURN(report.timing, TimeRuns(loaded, flags.repeat, console));
+  }
+  return report;
+}
+
+DifferenceReport ReportOf(const Plan& plan, const LoadedPlan::Check& check) {
+  const Plan::Buffer& buffer = plan.buffers[check.buffer];
+  return {buffer.name, *buffer.type, check.difference};
+}
+
+void PrintText(const Plan& plan, const RunReport& report, Console& console) {
+  const auto [hits, compiles] = internal::DiskCache::GetStatistics();
+  console.Print(absl::StrFormat(
+      "%s on %s:%d, %s\nloaded in %.1f ms%s, first run in %.2f ms\n", plan.path,
+      report.platform, report.ordinal, report.device, report.load_ms,
+      hits + compiles == 0
+          ? ""
+          : absl::StrFormat(" (%d compiled, %d from the cache)", compiles, hits),
+      report.first_run_ms));
+  if (const std::optional<Timing>& timing = report.timing) {
+    console.Print(absl::StrFormat(
+        "%.2f us a run: the median of %d runs in batches of %d (%.2f to %.2f)\n",
+        timing->median_us, timing->runs, kRunsPerBatch, timing->min_us,
+        timing->max_us));
+  }
+  for (const std::string& file : report.files)
+    console.Print(absl::StrCat("wrote ", file, "\n"));
+  for (const LoadedPlan::Check& check : report.checks) {
+    const DifferenceReport result = ReportOf(plan, check);
+    if (check.difference.first) {
+      console.Print("MISMATCH", Style::kBad);
+      console.Print(absl::StrCat(" in buffer '", result.buffer, "'\n",
+                                 result.ToText("got", "expected")));
+    } else {
+      console.Print("ok", Style::kGood);
+      console.Print(absl::StrFormat(
+          ": '%s', %s, is as expected (max abs error %g)\n", result.buffer,
+          result.type.ToString(), check.difference.max_abs_error));
+    }
+  }
+  if (report.checks.empty())
+    console.Print("nothing was checked: no buffer has 'expect'\n");
+}
+
+Json ToJson(const Plan& plan, const RunReport& report, bool ok) {
+  const auto [hits, compiles] = internal::DiskCache::GetStatistics();
+  double max_abs_error = 0;
+  Json checks = Json::array();
+  for (const LoadedPlan::Check& check : report.checks) {
+    max_abs_error = std::max(max_abs_error, check.difference.max_abs_error);
+    checks.push_back(ReportOf(plan, check).ToJson());
+  }
+  Json json = {{"ok", ok},
+               {"platform", report.platform},
+               {"ordinal", report.ordinal},
+               {"device", report.device},
+               {"max_abs_error", max_abs_error},
+               {"load_ms", report.load_ms},
+               {"first_run_ms", report.first_run_ms},
+               {"compiles", compiles},
+               {"cache_hits", hits}};
+  if (const std::optional<Timing>& timing = report.timing) {
+    json["timed_runs"] = timing->runs;
+    json["median_us"] = timing->median_us;
+    json["min_us"] = timing->min_us;
+    json["max_us"] = timing->max_us;
+  }
+  json["checks"] = std::move(checks);
+  json["files"] = report.files;
+  return json;
+}
+
+}  // namespace
+
+Verdict Run(const RunFlags& flags, Console& console) {
+  SE_ASSIGN_OR_RETURN(const Plan plan, OpenPlan(flags.plan, console));
+  std::unique_ptr<StreamExecutor> own;
+  SE_ASSIGN_OR_RETURN(StreamExecutor * executor, OpenExecutor(flags, own, console));
+  if (!flags.out_folder.empty()) SE_RETURN_IF_ERROR(MakeFolder(flags.out_folder));
+  const absl::StatusOr<RunReport> report = RunOn(*executor, plan, flags, console);
+  SE_RETURN_IF_ERROR(WithContext(plan.path, report.status()));
+  own.reset();
+
+  const bool ok = std::ranges::none_of(report->checks, [](const auto& check) {
+    return check.difference.first.has_value();
+  });
+  PrintText(plan, *report, console);
+  console.PrintJson(ToJson(plan, *report, ok));
+  return ok;
+}
+
+}  // namespace stream_executor::inline v1::tools
