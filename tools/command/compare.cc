@@ -59,15 +59,17 @@ Verdict ComparePlatforms(const CompareFlags& flags, Console& console) {
                {"steps_run", result->steps_run},
                {"max_abs_error", result->max_abs_error}};
   if (const std::optional<Divergence>& found = result->divergence) {
-    const DifferenceReport report = {found->buffer, found->type, found->difference};
+    const DifferenceReport report = {found->buffer, found->type,
+                                     found->difference};
     const std::string& other = names[found->device];
     console.Print("MISMATCH", Style::kBad);
     console.Print(absl::StrCat(
         " ", Where(*found), "\n",
         report.ToText(other + " has", names[0] + " has"),
-        found->typed ? ""
-                     : "  It has no dtype, so it was compared byte by byte. Give "
-                       "it one to allow for rounding.\n"));
+        found->typed
+            ? ""
+            : "  It has no dtype, so it was compared byte by byte. Give "
+              "it one to allow for rounding.\n"));
     json["difference"] = {{"step", found->step},
                           {"kernel", found->kernel},
                           {"turn", found->turn},

@@ -24,7 +24,8 @@ Verdict Conform(const ConformFlags& flags, Console& console) {
   const auto on_result = [&](const conformance::CaseResult& result) {
     if (result.outcome == conformance::Outcome::kFailed) ++failed;
     console.SetProgress(absl::StrCat(executor->name(), ": ", ++done, " of ",
-                                     names.size(), " cases, ", failed, " failed"));
+                                     names.size(), " cases, ", failed,
+                                     " failed"));
   };
   SE_ASSIGN_OR_RETURN(
       const conformance::Report report,

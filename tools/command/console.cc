@@ -111,7 +111,8 @@ void Console::Print(std::string_view text, Style style) {
 }
 
 void Console::PrintJson(const Json& value) {
-  PrintJsonText(value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+  PrintJsonText(value.dump(2, ' ', false, Json::error_handler_t::replace) +
+                "\n");
 }
 
 void Console::PrintJsonText(std::string_view text) {

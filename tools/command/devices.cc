@@ -77,13 +77,15 @@ std::string ToText(const DeviceDescription& device) {
                                HumanBytes(device.memory_bytes), " of memory, ",
                                Counted(device.threads_per_warp, "thread"),
                                " in a warp")),
-      Row("block", absl::StrCat(device.max_threads_per_block, " threads (",
-                                absl::StrJoin(Axes(device.max_thread_dim), " x "),
-                                "), ", HumanBytes(device.max_shared_bytes_per_block),
-                                " of shared memory")),
-      Row("launch", absl::StrCat(absl::StrJoin(Axes(device.max_block_dim), " x "),
-                                 " blocks, ", device.max_parameter_bytes,
-                                 " bytes of parameters")),
+      Row("block",
+          absl::StrCat(device.max_threads_per_block, " threads (",
+                       absl::StrJoin(Axes(device.max_thread_dim), " x "), "), ",
+                       HumanBytes(device.max_shared_bytes_per_block),
+                       " of shared memory")),
+      Row("launch",
+          absl::StrCat(absl::StrJoin(Axes(device.max_block_dim), " x "),
+                       " blocks, ", device.max_parameter_bytes,
+                       " bytes of parameters")),
       CapabilityRows(device.capabilities, true),
       CapabilityRows(device.capabilities, false));
 }
@@ -132,7 +134,8 @@ Json ListPlatform(Platform& platform, Console& console) {
   }
   for (int ordinal = 0; ordinal < count.value_or(0); ++ordinal) {
     const std::string name = absl::StrCat(platform.Name(), ":", ordinal);
-    const absl::StatusOr<DeviceDescription> device = platform.DescribeDevice(ordinal);
+    const absl::StatusOr<DeviceDescription> device =
+        platform.DescribeDevice(ordinal);
     if (device.ok()) {
       json["devices"].push_back(ToJson(ordinal, *device));
       console.Print(name, Style::kBold);
@@ -156,9 +159,10 @@ Verdict ListDevices(Console& console) {
   }
   const absl::StatusOr<StreamExecutor*> chosen = SelectExecutor();
   json["default"] = chosen.ok() ? Json((*chosen)->name()) : Json();
-  console.Print(chosen.ok() ? absl::StrCat("The default is ", (*chosen)->name(), ".\n")
-                            : absl::StrCat("There is no default: ",
-                                           chosen.status().message(), "\n"));
+  console.Print(chosen.ok()
+                    ? absl::StrCat("The default is ", (*chosen)->name(), ".\n")
+                    : absl::StrCat("There is no default: ",
+                                   chosen.status().message(), "\n"));
   console.PrintJson(json);
   return true;
 }

@@ -15,10 +15,12 @@ std::string DifferenceReport::ToText(std::string_view value_source,
       "  %d of %s %s, by up to %g\n",
       buffer, absl::StrJoin(type.Subscripts(first.index), ", "), value_source,
       first.value, reference_source, first.reference,
-      first.ulps ? absl::StrCat(" (", Counted(*first.ulps, "ULP"), " apart)") : "",
+      first.ulps ? absl::StrCat(" (", Counted(*first.ulps, "ULP"), " apart)")
+                 : "",
       difference.differing,
       Counted(difference.compared, absl::StrCat(type.dtype.name, " element")),
-      difference.differing == 1 ? "differs" : "differ", difference.max_abs_error);
+      difference.differing == 1 ? "differs" : "differ",
+      difference.max_abs_error);
 }
 
 Json DifferenceReport::ToJson() const {

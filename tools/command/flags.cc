@@ -31,7 +31,8 @@ device, or it failed.
 Environment: STREAMEXEC_PLATFORM, STREAMEXEC_PLUGINS, STREAMEXEC_CACHE_DIR,
 STREAMEXEC_TRACE, STREAMEXEC_CHECK, NO_COLOR.)";
 
-constexpr char kRunHelp[] = R"(A plan runs native code: trust it as you would a program.
+constexpr char kRunHelp[] =
+    R"(A plan runs native code: trust it as you would a program.
 
 Examples:
   streamexec run plan.json --out results
@@ -42,7 +43,8 @@ constexpr char kDevicesHelp[] = R"(Examples:
   streamexec devices
   streamexec devices --plugin ./libmine.so --json)";
 
-constexpr char kInspectHelp[] = R"(A host module is loaded to be read, which runs its initialisers. Source code is
+constexpr char kInspectHelp[] =
+    R"(A host module is loaded to be read, which runs its initialisers. Source code is
 compiled on the first device that takes it.
 
 Examples:
@@ -73,7 +75,8 @@ void AddList(CLI::App& app, const std::string& name,
              const std::string& placeholder, std::vector<std::string>& values,
              const std::string& help) {
   app.add_option_function<std::string>(
-         name, [&values](const std::string& text) { values.push_back(text); }, help)
+         name, [&values](const std::string& text) { values.push_back(text); },
+         help)
       ->type_name(placeholder)
       ->trigger_on_parse();
 }
@@ -85,7 +88,8 @@ void AddCount(CLI::App& app, const std::string& name,
     value = ParseSize(text).value_or(0);
     if (value > 0) return;
     throw CLI::ValidationError(
-        name, absl::StrCat("expected an integer of 1 or more, but found '", text, "'"));
+        name, absl::StrCat("expected an integer of 1 or more, but found '",
+                           text, "'"));
   };
   app.add_option_function<std::string>(name, set, help)->type_name(placeholder);
 }
@@ -96,7 +100,8 @@ void AddTolerance(CLI::App& app, const std::string& name,
     value = ParseDouble(text).value_or(-1);
     if (*value >= 0 && std::isfinite(*value)) return;
     throw CLI::ValidationError(
-        name, absl::StrCat("expected a number of 0 or more, but found '", text, "'"));
+        name,
+        absl::StrCat("expected a number of 0 or more, but found '", text, "'"));
   };
   app.add_option_function<std::string>(name, set, help)->type_name("X");
 }
@@ -117,7 +122,8 @@ void AddRun(CLI::App& app, RunFlags& flags) {
           "Save the written buffers, as NAME.npy");
   AddCount(app, "--repeat", "N", flags.repeat,
            "Time N more runs, in batches of 20");
-  app.add_flag("--in-order", flags.in_order, "Launch one by one, with no graph");
+  app.add_flag("--in-order", flags.in_order,
+               "Launch one by one, with no graph");
   app.add_flag("--overlap", flags.overlap,
                "Start a kernel while the one before drains");
   app.add_flag("--check", flags.check, "Look for races and misused memory");
@@ -144,7 +150,8 @@ void AddCompare(CLI::App& app, CompareFlags& flags) {
 }
 
 void AddConform(CLI::App& app, ConformFlags& flags) {
-  app.add_option("--platform", flags.platform, "The device, as in cuda or cuda:1")
+  app.add_option("--platform", flags.platform,
+                 "The device, as in cuda or cuda:1")
       ->type_name("NAME");
   app.add_option("--filter", flags.filter,
                  "Patterns of cases; a leading - leaves them out")
@@ -169,7 +176,8 @@ absl::Status CheckLeftovers(const CLI::App& app) {
   std::vector<std::string> names;
   if (is_flag) {
     for (const CLI::Option* option : app.get_options()) {
-      for (const std::string& name : option->get_lnames()) names.push_back(name);
+      for (const std::string& name : option->get_lnames())
+        names.push_back(name);
     }
   } else if (app.get_parent() == nullptr) {
     for (const CLI::App* command : app.get_subcommands({}))
@@ -201,7 +209,8 @@ class CommandLine {
  public:
   CommandLine() {
     app_.allow_extras()->require_subcommand(0, 1)->footer(kMainHelp);
-    app_.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
+    app_.option_defaults()->multi_option_policy(
+        CLI::MultiOptionPolicy::TakeLast);
     app_.get_formatter()->enable_footer_formatting(false);
     app_.get_formatter()->column_width(28);
     app_.get_formatter()->right_column_width(52);
@@ -215,15 +224,18 @@ class CommandLine {
     Add("devices", "List the devices, or why a platform has none", kDevicesHelp,
         [] { return ListDevices; });
     AddInspect(Add("inspect", "Show an image's targets, kernels and globals",
-                   kInspectHelp, [this] { return std::bind_front(Inspect, inspect_); }),
+                   kInspectHelp,
+                   [this] { return std::bind_front(Inspect, inspect_); }),
                inspect_);
-    AddCompare(Add("compare", "Find the first step at which devices differ",
-                   kCompareHelp,
-                   [this] { return std::bind_front(ComparePlatforms, compare_); }),
-               compare_);
-    AddConform(Add("conform", "Run the conformance suite on a device", kConformHelp,
-                   [this] { return std::bind_front(Conform, conform_); }),
-               conform_);
+    AddCompare(
+        Add("compare", "Find the first step at which devices differ",
+            kCompareHelp,
+            [this] { return std::bind_front(ComparePlatforms, compare_); }),
+        compare_);
+    AddConform(
+        Add("conform", "Run the conformance suite on a device", kConformHelp,
+            [this] { return std::bind_front(Conform, conform_); }),
+        conform_);
     AddSharedFlags(app_);
     for (CLI::App* command : app_.get_subcommands({})) AddSharedFlags(*command);
   }
@@ -240,8 +252,9 @@ class CommandLine {
     } catch (const CLI::CallForHelp&) {
       return Invocation{{}, Say("help", app_.help(), app_.help())};
     } catch (const CLI::CallForVersion&) {
-      return Invocation{
-          {}, Say("version", kVersion, absl::StrCat("streamexec ", kVersion, "\n"))};
+      return Invocation{{},
+                        Say("version", kVersion,
+                            absl::StrCat("streamexec ", kVersion, "\n"))};
     } catch (const CLI::ParseError& error) {
       status = absl::InvalidArgumentError(error.what());
     }
@@ -258,7 +271,8 @@ class CommandLine {
           absl::StrCat(first.message(), "\nSee '", name, " --help'."));
     }
     if (!invocation_.command)
-      return absl::InvalidArgumentError("no command is given\n\n" + app_.help());
+      return absl::InvalidArgumentError("no command is given\n\n" +
+                                        app_.help());
     return invocation_;
   }
 
@@ -271,22 +285,25 @@ class CommandLine {
     command->group("COMMANDS")->footer(footer)->callback([this, bind] {
       const char* variable = std::getenv("STREAMEXEC_PLUGINS");
       run_.plan.has_plugins = compare_.plan.has_plugins =
-          !invocation_.plugins.empty() || (variable != nullptr && *variable != 0);
+          !invocation_.plugins.empty() ||
+          (variable != nullptr && *variable != 0);
       invocation_.command = bind();
     });
     return *command;
   }
 
   void AddSharedFlags(CLI::App& app) {
-    // The console needs it even if the rest can't be read, so main looks for it.
+    // The console needs it even if the rest can't be read, so main looks for
+    // it.
     app.add_flag("--json", "Print one JSON object, and nothing else")
         ->disable_flag_override();
     AddList(app, "--plugin", "FILE", invocation_.plugins,
             "Load a backend, or a folder of them");
   }
 
-  CLI::App app_{"Runs compiled kernels on CUDA, ROCm, OpenCL, the host or a plugin.",
-                "streamexec"};
+  CLI::App app_{
+      "Runs compiled kernels on CUDA, ROCm, OpenCL, the host or a plugin.",
+      "streamexec"};
   Invocation invocation_;
   RunFlags run_;
   InspectFlags inspect_;

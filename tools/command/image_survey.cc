@@ -38,16 +38,18 @@ absl::StatusOr<std::string_view> DetectFormat(std::string_view bytes,
   if (path.ends_with(".cu")) return image_format::kCudaSource;
   if (path.ends_with(".hip")) return image_format::kHipSource;
   return absl::InvalidArgumentError(
-      "it isn't a cubin, PTX, a fatbin, an AMD code object or bundle, SPIR-V, a "
+      "it isn't a cubin, PTX, a fatbin, an AMD code object or bundle, SPIR-V, "
+      "a "
       "host module or a kernel's source. For another format, give --format");
 }
 
 absl::StatusOr<Part> ReadCudaPart(bool is_ptx, std::string_view bytes) {
   Part part;
-  SE_ASSIGN_OR_RETURN(part.info,
-                      is_ptx ? images::ReadPtx(bytes) : images::ReadCubin(bytes));
+  SE_ASSIGN_OR_RETURN(
+      part.info, is_ptx ? images::ReadPtx(bytes) : images::ReadCubin(bytes));
   if (is_ptx) {
-    SE_ASSIGN_OR_RETURN(const images::PtxHeader header, images::ReadPtxHeader(bytes));
+    SE_ASSIGN_OR_RETURN(const images::PtxHeader header,
+                        images::ReadPtxHeader(bytes));
     const int cuda = header.version.FirstCudaVersion();
     part.note = absl::StrCat("PTX ", header.version.ToString(), ", for CUDA ",
                              cuda / 1000, ".", cuda % 1000 / 10, " and later");
@@ -57,7 +59,8 @@ absl::StatusOr<Part> ReadCudaPart(bool is_ptx, std::string_view bytes) {
 
 absl::StatusOr<Parts> ReadFatbinParts(std::string_view bytes) {
   using Entry = images::FatbinEntry;
-  SE_ASSIGN_OR_RETURN(const std::vector<Entry> entries, images::ReadFatbin(bytes));
+  SE_ASSIGN_OR_RETURN(const std::vector<Entry> entries,
+                      images::ReadFatbin(bytes));
   Parts parts;
   for (const Entry& entry : entries) {
     Part& part = parts.emplace_back();
@@ -68,10 +71,12 @@ absl::StatusOr<Parts> ReadFatbinParts(std::string_view bytes) {
       continue;
     }
     SE_ASSIGN_OR_RETURN(const std::string image, ExtractFatbinEntry(entry));
-    SE_ASSIGN_OR_RETURN(part, ReadCudaPart(entry.kind == Entry::Kind::kPtx, image));
+    SE_ASSIGN_OR_RETURN(part,
+                        ReadCudaPart(entry.kind == Entry::Kind::kPtx, image));
     if (entry.compression == Entry::Compression::kNone) continue;
-    absl::StrAppend(&part.note, part.note.empty() ? "" : "; ", "compressed with ",
-                    entry.compression == Entry::Compression::kLz4 ? "LZ4" : "zstd");
+    absl::StrAppend(
+        &part.note, part.note.empty() ? "" : "; ", "compressed with ",
+        entry.compression == Entry::Compression::kLz4 ? "LZ4" : "zstd");
   }
   return parts;
 }
@@ -97,11 +102,13 @@ absl::StatusOr<Parts> ReadAmdParts(std::string_view bytes) {
 }
 
 // Nothing for a format that only a device can read.
-absl::StatusOr<Parts> ReadParts(std::string_view format, std::string_view bytes) {
+absl::StatusOr<Parts> ReadParts(std::string_view format,
+                                std::string_view bytes) {
   if (format == image_format::kFatbin) return ReadFatbinParts(bytes);
   if (format == image_format::kHsaco) return ReadAmdParts(bytes);
   if (format == image_format::kCubin || format == image_format::kPtx) {
-    SE_ASSIGN_OR_RETURN(Part part, ReadCudaPart(format == image_format::kPtx, bytes));
+    SE_ASSIGN_OR_RETURN(Part part,
+                        ReadCudaPart(format == image_format::kPtx, bytes));
     return Parts{std::move(part)};
   }
   if (format == image_format::kHost) {
@@ -173,8 +180,9 @@ absl::Status TryDevices(const internal::Image& image, ImageSurvey& survey) {
   for (Platform* platform : PluginRegistry::Global().AllPlatforms()) {
     const int count = platform->VisibleDeviceCount().value_or(0);
     if (count == 0) {
-      survey.fits.push_back({.device = platform->Name(),
-                             .detail = "no device; 'streamexec devices' says why"});
+      survey.fits.push_back(
+          {.device = platform->Name(),
+           .detail = "no device; 'streamexec devices' says why"});
     }
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       const std::string name = absl::StrCat(platform->Name(), ":", ordinal);
@@ -183,7 +191,8 @@ absl::Status TryDevices(const internal::Image& image, ImageSurvey& survey) {
       absl::StatusOr<std::string> match =
           executor.ok() ? Match(**executor, image) : executor.status();
       if (match.ok() && survey.parts.empty()) {
-        absl::StatusOr<images::ImageInfo> info = ReadByLoading(**executor, image);
+        absl::StatusOr<images::ImageInfo> info =
+            ReadByLoading(**executor, image);
         load_failure.Update(info.status());
         if (info.ok()) {
           survey.parts.push_back(
@@ -193,7 +202,8 @@ absl::Status TryDevices(const internal::Image& image, ImageSurvey& survey) {
         }
       }
       survey.fits.push_back(
-          {name, match.ok(), match.value_or(std::string(match.status().message()))});
+          {name, match.ok(),
+           match.value_or(std::string(match.status().message()))});
     }
   }
   return load_failure;
@@ -204,10 +214,12 @@ absl::Status TryDevices(const internal::Image& image, ImageSurvey& survey) {
 absl::StatusOr<ImageSurvey> SurveyImage(const std::string& path,
                                         std::string_view format) {
   SE_RETURN_IF_ERROR(CheckRegularFile(path));
-  const absl::StatusOr<std::string> bytes = ReadFile(path, images::kMaxImageBytes);
+  const absl::StatusOr<std::string> bytes =
+      ReadFile(path, images::kMaxImageBytes);
   SE_RETURN_IF_ERROR(AsBadInput(bytes.status()));
   if (format.empty()) {
-    const absl::StatusOr<std::string_view> detected = DetectFormat(*bytes, path);
+    const absl::StatusOr<std::string_view> detected =
+        DetectFormat(*bytes, path);
     SE_RETURN_IF_ERROR(WithContext(path, detected.status()));
     format = *detected;
   }

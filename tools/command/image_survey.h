@@ -33,8 +33,8 @@ struct ImageSurvey {
 };
 
 // With no `format`, tells it from the bytes or else the file's ending. Opens
-// every platform. Formats that need a compiler or a loader to be read are loaded
-// on the first device that they fit.
+// every platform. Formats that need a compiler or a loader to be read are
+// loaded on the first device that they fit.
 absl::StatusOr<ImageSurvey> SurveyImage(const std::string& path,
                                         std::string_view format);
 

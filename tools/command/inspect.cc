@@ -12,7 +12,8 @@
 namespace stream_executor::inline v1::tools {
 namespace {
 
-std::vector<uint32_t> Sizes(const std::vector<images::ParameterInfo>& parameters) {
+std::vector<uint32_t> Sizes(
+    const std::vector<images::ParameterInfo>& parameters) {
   std::vector<uint32_t> sizes;
   sizes.reserve(parameters.size());
   for (const images::ParameterInfo& parameter : parameters)
@@ -26,13 +27,15 @@ std::string BothNames(const std::string& name) {
 }
 
 std::string ToText(const images::KernelInfo& kernel) {
-  std::string text = absl::StrCat("  kernel ", BothNames(kernel.name), "\n    ");
+  std::string text =
+      absl::StrCat("  kernel ", BothNames(kernel.name), "\n    ");
   if (!kernel.parameters) {
     text += "no signature";
   } else {
     text += Counted(kernel.parameters->size(), "argument");
     if (!kernel.parameters->empty()) {
-      absl::StrAppend(&text, " (", absl::StrJoin(Sizes(*kernel.parameters), ", "),
+      absl::StrAppend(&text, " (",
+                      absl::StrJoin(Sizes(*kernel.parameters), ", "),
                       " bytes)");
     }
   }
@@ -52,15 +55,17 @@ std::string ToText(const images::KernelInfo& kernel) {
 void PrintText(const ImageSurvey::Part& part, Console& console) {
   const images::ImageInfo& info = part.info;
   console.Print("\n");
-  console.Print(absl::StrCat(info.format, info.target.empty() ? "" : " ", info.target),
-                Style::kBold);
+  console.Print(
+      absl::StrCat(info.format, info.target.empty() ? "" : " ", info.target),
+      Style::kBold);
   if (!part.unread.empty()) return console.Print(": " + part.unread + "\n");
   console.Print(absl::StrCat(
       ": ", Counted(info.kernels.size(), "kernel"), ", ",
       Counted(info.globals.size(), "global"),
       info.stateful ? ", stateful" : ", stateless",
       part.note.empty() ? "" : absl::StrCat(" (", part.note, ")"), "\n"));
-  for (const images::KernelInfo& kernel : info.kernels) console.Print(ToText(kernel));
+  for (const images::KernelInfo& kernel : info.kernels)
+    console.Print(ToText(kernel));
   for (const images::GlobalInfo& global : info.globals) {
     console.Print(absl::StrCat("  global ", BothNames(global.name), ", ",
                                Counted(global.size, "byte"), "\n"));
@@ -68,11 +73,14 @@ void PrintText(const ImageSurvey::Part& part, Console& console) {
 }
 
 Json ToJson(const images::KernelInfo& kernel) {
-  Json json = {{"name", kernel.name}, {"demangled", images::Demangle(kernel.name)}};
+  Json json = {{"name", kernel.name},
+               {"demangled", images::Demangle(kernel.name)}};
   if (kernel.parameters) json["parameter_sizes"] = Sizes(*kernel.parameters);
-  if (kernel.required_threads) json["required_threads"] = *kernel.required_threads;
+  if (kernel.required_threads)
+    json["required_threads"] = *kernel.required_threads;
   if (kernel.max_threads) json["max_threads"] = *kernel.max_threads;
-  if (kernel.required_cluster) json["required_cluster"] = *kernel.required_cluster;
+  if (kernel.required_cluster)
+    json["required_cluster"] = *kernel.required_cluster;
   return json;
 }
 
@@ -100,7 +108,8 @@ Json ToJson(const ImageSurvey::Part& part) {
 
 Verdict Inspect(const InspectFlags& flags, Console& console) {
   console.SetProgress("reading " + flags.path);
-  SE_ASSIGN_OR_RETURN(const ImageSurvey survey, SurveyImage(flags.path, flags.format));
+  SE_ASSIGN_OR_RETURN(const ImageSurvey survey,
+                      SurveyImage(flags.path, flags.format));
   Json json = {{"ok", true},
                {"format", survey.format},
                {"bytes", survey.bytes},
@@ -117,8 +126,9 @@ Verdict Inspect(const InspectFlags& flags, Console& console) {
     console.Print(absl::StrFormat("%-9s ", device));
     console.Print(fits ? "fits" : "no  ", fits ? Style::kGood : Style::kPlain);
     console.Print(absl::StrCat("  ", detail, "\n"));
-    json["devices"].push_back(
-        {{"device", device}, {"fits", fits}, {fits ? "part" : "reason", detail}});
+    json["devices"].push_back({{"device", device},
+                               {"fits", fits},
+                               {fits ? "part" : "reason", detail}});
   }
   console.PrintJson(json);
   return true;

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "absl/log/initialize.h"
 #include "absl/log/globals.h"
+#include "absl/log/initialize.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/plugin_registry.h"
 #include "stream_executor/tools/command/flags.h"

@@ -47,7 +47,8 @@ double MillisecondsSince(absl::Time start) {
 absl::StatusOr<StreamExecutor*> OpenExecutor(
     const RunFlags& flags, std::unique_ptr<StreamExecutor>& own,
     Console& console) {
-  SE_ASSIGN_OR_RETURN(ExecutorOptions options, ExecutorOptions::FromEnvironment());
+  SE_ASSIGN_OR_RETURN(ExecutorOptions options,
+                      ExecutorOptions::FromEnvironment());
   options.check |= flags.check;
   if (!flags.trace_file.empty()) options.trace_file = flags.trace_file;
   // Or the process's executor would trace to the same file.
@@ -56,20 +57,20 @@ absl::StatusOr<StreamExecutor*> OpenExecutor(
   console.SetProgress("opening the device");
   SE_ASSIGN_OR_RETURN(StreamExecutor * chosen, OpenDevice(flags.platform));
   if (!options.check && options.trace_file.empty()) return chosen;
-  SE_ASSIGN_OR_RETURN(
-      own, chosen->GetPlatform()->CreateExecutor(chosen->device_ordinal(), options));
+  SE_ASSIGN_OR_RETURN(own, chosen->GetPlatform()->CreateExecutor(
+                               chosen->device_ordinal(), options));
   return own.get();
 }
 
-absl::StatusOr<std::vector<std::string>> SaveBuffers(const Plan& plan,
-                                                     LoadedPlan& loaded,
-                                                     const std::string& folder) {
+absl::StatusOr<std::vector<std::string>> SaveBuffers(
+    const Plan& plan, LoadedPlan& loaded, const std::string& folder) {
   std::vector<std::string> files;
   for (size_t i = 0; i < plan.buffers.size(); ++i) {
     if (!plan.buffers[i].written) continue;
     SE_ASSIGN_OR_RETURN(const Array array, loaded.ReadBuffer(i));
     files.push_back(absl::StrCat(folder, folder.ends_with('/') ? "" : "/",
-                                 SafeFileName(plan.buffers[i].name, i), ".npy"));
+                                 SafeFileName(plan.buffers[i].name, i),
+                                 ".npy"));
     SE_RETURN_IF_ERROR(WriteNpy(files.back(), array));
   }
   return files;
@@ -107,7 +108,8 @@ absl::StatusOr<RunReport> RunOn(StreamExecutor& executor, const Plan& plan,
   report.ordinal = executor.device_ordinal();
   report.device = executor.GetDeviceDescription().name;
 
-  console.SetProgress(absl::StrCat("loading ", Counted(plan.modules.size(), "module"),
+  console.SetProgress(absl::StrCat("loading ",
+                                   Counted(plan.modules.size(), "module"),
                                    " on ", executor.name()));
   absl::Time start = absl::Now();
   SE_ASSIGN_OR_RETURN(
@@ -128,7 +130,8 @@ absl::StatusOr<RunReport> RunOn(StreamExecutor& executor, const Plan& plan,
   report.first_run_ms = MillisecondsSince(start);
   SE_ASSIGN_OR_RETURN(report.checks, loaded.CheckExpectations());
   if (!flags.out_folder.empty()) {
-    SE_ASSIGN_OR_RETURN(report.files, SaveBuffers(plan, loaded, flags.out_folder));
+    SE_ASSIGN_OR_RETURN(report.files,
+                        SaveBuffers(plan, loaded, flags.out_folder));
   }
   if (flags.repeat > 0) {
     SE_ASSIGN_OR_RETURN(report.timing, TimeRuns(loaded, flags.repeat, console));
@@ -148,13 +151,15 @@ void PrintText(const Plan& plan, const RunReport& report, Console& console) {
       report.platform, report.ordinal, report.device, report.load_ms,
       hits + compiles == 0
           ? ""
-          : absl::StrFormat(" (%d compiled, %d from the cache)", compiles, hits),
+          : absl::StrFormat(" (%d compiled, %d from the cache)", compiles,
+                            hits),
       report.first_run_ms));
   if (const std::optional<Timing>& timing = report.timing) {
-    console.Print(absl::StrFormat(
-        "%.2f us a run: the median of %d runs in batches of %d (%.2f to %.2f)\n",
-        timing->median_us, timing->runs, kRunsPerBatch, timing->min_us,
-        timing->max_us));
+    console.Print(
+        absl::StrFormat("%.2f us a run: the median of %d runs in batches of %d "
+                        "(%.2f to %.2f)\n",
+                        timing->median_us, timing->runs, kRunsPerBatch,
+                        timing->min_us, timing->max_us));
   }
   for (const std::string& file : report.files)
     console.Print(absl::StrCat("wrote ", file, "\n"));
@@ -208,9 +213,12 @@ Json ToJson(const Plan& plan, const RunReport& report, bool ok) {
 Verdict Run(const RunFlags& flags, Console& console) {
   SE_ASSIGN_OR_RETURN(const Plan plan, OpenPlan(flags.plan, console));
   std::unique_ptr<StreamExecutor> own;
-  SE_ASSIGN_OR_RETURN(StreamExecutor * executor, OpenExecutor(flags, own, console));
-  if (!flags.out_folder.empty()) SE_RETURN_IF_ERROR(MakeFolder(flags.out_folder));
-  const absl::StatusOr<RunReport> report = RunOn(*executor, plan, flags, console);
+  SE_ASSIGN_OR_RETURN(StreamExecutor * executor,
+                      OpenExecutor(flags, own, console));
+  if (!flags.out_folder.empty())
+    SE_RETURN_IF_ERROR(MakeFolder(flags.out_folder));
+  const absl::StatusOr<RunReport> report =
+      RunOn(*executor, plan, flags, console);
   SE_RETURN_IF_ERROR(WithContext(plan.path, report.status()));
   own.reset();
 

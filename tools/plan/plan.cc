@@ -30,8 +30,8 @@ absl::Status ReadCompilerOptions(JsonValue list, const PlanDraft& draft,
   bool is_folder = false;  // The word before was a bare -I.
   for (const JsonValue word : words) {
     const absl::StatusOr<std::string> text = ReadCString(word);
-if (!text.ok()) return text.status();
-const std::string& option = *text;
+    if (!text.ok()) return text.status();
+    const std::string& option = *text;
     if (is_folder || (option.starts_with("-I") && option != "-I")) {
       spec.AddCompilerOption("-I" +
                              draft.Resolve(option.substr(is_folder ? 0 : 2)));

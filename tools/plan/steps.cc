@@ -38,9 +38,10 @@ class StepReader {
   absl::StatusOr<std::vector<Plan::Step>> ReadList(JsonValue list,
                                                    std::string_view place) {
     SE_ASSIGN_OR_RETURN(const std::vector<JsonValue> values, list.AsArray());
-    std::vector<Plan::Step> steps(values.size());
+    std::vector<Plan::Step> steps;
+    steps.reserve(values.size());
     for (size_t i = 0; i < values.size(); ++i) {
-      steps[i].place = absl::StrCat(place, "[", i, "]");
+      steps.push_back({absl::StrCat(place, "[", i, "]"), Plan::Launch()});
       SE_RETURN_IF_ERROR(ReadStep(values[i], steps[i]));
     }
     return steps;
