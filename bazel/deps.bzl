@@ -11,6 +11,8 @@ _PINNED_GROUPS = {
     "hip_headers": True,
     "hip_runtime": True,
     "libraries": True,
+    "mpi_headers": True,
+    "mpich": False,
     "nvcc": False,
     "nvrtc": True,
     "oclgrind": False,
