@@ -32,7 +32,6 @@ se_cc_library(
     deps = [
         ":harness",
         "//platform",
-        "//platform/backend:forwarding",
         "//runtime",
         "@com_google_absl//absl/strings",
     ],
@@ -52,6 +51,7 @@ se_cc_library(
         "//conformance/kernels:stateful",
         "//conformance/kernels:stateless",
         "//platform",
+        "//platform/backend:forwarding",
         "//platform/internal:status_macros",
         "@com_google_absl//absl/base:no_destructor",
         "@com_google_absl//absl/functional:function_ref",

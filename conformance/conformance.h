@@ -46,6 +46,7 @@ struct SuiteOptions {
 
   // Patterns, separated by commas. One with `*` must match a case's whole name,
   // and one without any part of it. A leading `-` leaves out what it matches.
+  // The cases `large.*`, which take 9 GB, run only if a pattern matches them.
   std::string filter = {};
 
   // A folder of images named MODULE.FORMAT, for each of KernelModules(). They

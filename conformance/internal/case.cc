@@ -14,6 +14,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
+#include "absl/time/clock.h"
 #include "stream_executor/conformance/internal/session.h"
 
 namespace stream_executor::inline v1::conformance {
@@ -22,6 +23,7 @@ namespace {
 // How long work that ought to be held back is given to run ahead. Too short a
 // time can miss a bug, but never fails a sound backend.
 constexpr absl::Duration kTimeToRunAhead = absl::Milliseconds(20);
+constexpr absl::Duration kPatience = absl::Seconds(30);
 
 // MUST for the helpers here, whose failure names the case's last check.
 void Need(Case& t, const absl::Status& status, std::string_view doing) {
@@ -256,6 +258,10 @@ Stream& Case::NewStream(StreamExecutor* on) {
       Need(*this, (on ? *on : executor).CreateStream(), "creating a stream"));
 }
 
+Timer& Case::NewTimer() {
+  return Keep(Need(*this, executor.CreateTimer(), "creating a timer"));
+}
+
 Event& Case::NewEvent(StreamExecutor* on) {
   return Keep(
       Need(*this, (on ? *on : executor).CreateEvent(), "creating an event"));
@@ -378,6 +384,42 @@ int Case::Call(const Kernel& kernel, int initial) {
   return Read(*out, &queue)[0];
 }
 
+int Case::Call(ModuleHandle module, std::string_view name, StreamExecutor* on) {
+  return Call(*Need(*this, (on ? *on : executor).GetKernel(module, name),
+                    "getting a kernel"));
+}
+
+CommandBuffer::Node Case::AddSet(CommandBuffer& to, const DeviceMemoryBase& x,
+                                 int value, CommandBuffer::After after) {
+  return Need(
+      *this,
+      to.AddLaunch(Over(x), kernel("set"), PackKernelArgs(x, value), after),
+      "adding a launch of set");
+}
+
+CommandBuffer::Node Case::AddAffine(CommandBuffer& to,
+                                    const DeviceMemoryBase& x, int a, int b,
+                                    CommandBuffer::After after) {
+  return Need(
+      *this,
+      to.AddLaunch(Over(x), kernel("affine"), PackKernelArgs(x, a, b), after),
+      "adding a launch of affine");
+}
+
+void Case::Run(CommandBuffer& commands) {
+  Need(*this, commands.Finalize(), "finalizing");
+  Need(*this, commands.Submit(stream), "submitting");
+}
+
+bool Case::Eventually(absl::FunctionRef<bool()> condition) {
+  const absl::Time deadline = absl::Now() + kPatience;
+  while (!condition()) {
+    if (absl::Now() > deadline) return false;
+    absl::SleepFor(absl::Microseconds(200));
+  }
+  return true;
+}
+
 bool Case::IsHeldBack(Stream& on) {
   Event& event = NewEvent(on.parent());
   Need(*this, on.RecordEvent(event), "recording an event");
@@ -414,6 +456,20 @@ LaunchDimensions Over(const DeviceMemoryBase& memory) {
   const uint64_t count = memory.size() / sizeof(int);
   const uint64_t threads = count % 64 == 0 ? 64 : 1;
   return {.threads = ThreadDim(threads), .blocks = BlockDim(count / threads)};
+}
+
+MultiModuleLoaderSpec SpecOf(const ImageSpec& image) {
+  return SpecOf(image, image.bytes.view());
+}
+
+MultiModuleLoaderSpec SpecOf(const ImageSpec& image, std::string_view bytes) {
+  return MultiModuleLoaderSpec().AddImageInMemory(image.format, bytes);
+}
+
+MultiKernelLoaderSpec KernelSpecOf(const ImageSpec& image,
+                                   std::string_view name, size_t arity) {
+  return MultiKernelLoaderSpec(arity).AddImageInMemory(
+      image.format, image.bytes.view(), name);
 }
 
 Values Iota(size_t count, int first) {

@@ -134,6 +134,7 @@ class Case {
   // Another device's executor, or a skip.
   StreamExecutor& SecondDevice();
   Stream& NewStream(StreamExecutor* on = nullptr);
+  Timer& NewTimer();
   Event& NewEvent(StreamExecutor* on = nullptr);
   CommandBuffer& NewCommands(StreamExecutor* on = nullptr);
   Kernel& NewKernel(Module module, std::string_view name,
@@ -148,6 +149,12 @@ class Case {
     Own(object.release(), [](void* p) { delete static_cast<T*>(p); });
     return kept;
   }
+
+  // Commands like the calls Set and Affine below.
+  CommandBuffer::Node AddSet(CommandBuffer& to, const DeviceMemoryBase& x,
+                             int value, CommandBuffer::After after = {});
+  CommandBuffer::Node AddAffine(CommandBuffer& to, const DeviceMemoryBase& x,
+                                int a, int b, CommandBuffer::After after = {});
 
   // Memory. Uploads have finished when these return.
 
@@ -171,11 +178,18 @@ class Case {
   // Runs a kernel that takes one int*, on one thread of its own executor, and
   // gives the int, which was `initial`.
   int Call(const Kernel& kernel, int initial = 0);
+  int Call(ModuleHandle module, std::string_view name,
+           StreamExecutor* on = nullptr);
+  // Finalizes `commands` and submits them to `stream`.
+  void Run(CommandBuffer& commands);
   // Whether the work queued on `on` is still unfinished after a short wait.
   bool IsHeldBack(Stream& on);
 
   // Runs body(0) to body(count - 1) at once, and joins them.
   void RunThreads(int count, absl::FunctionRef<void(int)> body);
+
+  // Whether `condition` comes to hold within some seconds.
+  static bool Eventually(absl::FunctionRef<bool()> condition);
 
   // Ends the process with all as it is now. The case passes if that goes well.
   [[noreturn]] void PassAndExit();
@@ -198,6 +212,12 @@ class Case {
 // One thread for each int of `memory`.
 LaunchDimensions Over(const DeviceMemoryBase& memory);
 inline constexpr LaunchDimensions kOneThread = {};
+
+// Specs of one image. They borrow `bytes`, or else the image's own.
+MultiModuleLoaderSpec SpecOf(const ImageSpec& image);
+MultiModuleLoaderSpec SpecOf(const ImageSpec& image, std::string_view bytes);
+MultiKernelLoaderSpec KernelSpecOf(const ImageSpec& image,
+                                   std::string_view name, size_t arity = 1);
 
 // first, first + 1, ...
 Values Iota(size_t count, int first = 0);

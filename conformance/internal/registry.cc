@@ -39,7 +39,8 @@ bool IsSelected(std::string_view filter, const char* name) {
       named |= Matches(pattern, name);
     }
   }
-  return named || !narrowed;
+  // These take gigabytes.
+  return named || !(narrowed || absl::StartsWith(name, "large."));
 }
 
 }  // namespace
