@@ -1,4 +1,5 @@
 load("//bazel:defs.bzl", "se_cc_library")
+load("//conformance:defs.bzl", "se_conformance_test")
 
 # Linking this registers the platform "host".
 se_cc_library(
@@ -45,4 +46,11 @@ se_cc_library(
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/strings",
     ],
+)
+
+se_conformance_test(
+    name = "conformance_test",
+    size = "medium",
+    platform = "host",
+    deps = [":host"],
 )
