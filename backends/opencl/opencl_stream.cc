@@ -225,7 +225,7 @@ absl::Status OpenClStream::Flush(absl::Status queued) {
 
 absl::Status OpenClStream::Synchronize() {
   const uint64_t covered = queued_.load(std::memory_order_acquire);
-  // PoCL's clFinish also waits for what other threads queue after it has begun.
+  // clFinish may also wait for what other threads queue after it has begun.
   Marker marker(device_);
   SE_RETURN_IF_ERROR(marker.Place(queue()).ok() ? marker.Wait()
                                                 : device_->Finish(queue()));

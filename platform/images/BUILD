@@ -182,3 +182,13 @@ se_cc_test(
         "@com_google_googletest//:gtest_main",
     ],
 )
+
+se_cc_library(
+    name = "spirv",
+    srcs = ["spirv.cc"],
+    hdrs = ["spirv.h"],
+    deps = _STATUS + [
+        ":bytes",
+        "@com_google_absl//absl/container:flat_hash_map",
+    ],
+)

@@ -23,8 +23,10 @@ class GlobalAccessor {
   // The kernel's source, on one line.
   static std::string Source(std::string_view global);
 
-  GlobalAccessor(const Driver& driver, Owned<cl_kernel> kernel)
-      : driver_(driver), kernel_(std::move(kernel)) {}
+  GlobalAccessor(const Driver& driver, cl_program program, Owned<cl_kernel> kernel)
+      : driver_(driver), program_(program), kernel_(std::move(kernel)) {}
+
+  cl_program program() const { return program_; }
 
   // The global's size, and its address as kernels see it. It blocks.
   absl::StatusOr<DeviceMemoryBase> Locate(Device& device);
@@ -46,6 +48,7 @@ class GlobalAccessor {
                        cl_ulong size, cl_mem buffer);
 
   const Driver driver_;
+  const cl_program program_;
   absl::Mutex arguments_mutex_;
   const Owned<cl_kernel> kernel_;
 };

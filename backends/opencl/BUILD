@@ -1,0 +1,35 @@
+load("//bazel:defs.bzl", "se_cc_library")
+
+# Linking this registers the platform "opencl".
+se_cc_library(
+    name = "opencl",
+    srcs = glob([
+        "*.cc",
+        "opencl_*.h",
+        "internal/*",
+    ]),
+    hdrs = ["opencl.h"],
+    implementation_deps = [
+        "//bazel/third_party:opencl_headers",
+        "//platform/backend",
+        "//platform/backend:disk_cache",
+        "//platform/backend:shared_library",
+        "//platform/gpu",
+        "//platform/images:spirv",
+        "//platform/internal:status_macros",
+        "//platform/source:inliner",
+        "@com_google_absl//absl/base:core_headers",
+        "@com_google_absl//absl/functional:any_invocable",
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/log",
+        "@com_google_absl//absl/memory",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        "//platform",
+        "@com_google_absl//absl/status:statusor",
+    ],
+    alwayslink = True,
+)

@@ -1,0 +1,254 @@
+#include "stream_executor/backends/opencl/opencl_kernel.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "absl/memory/memory.h"
+#include "absl/strings/str_cat.h"
+#include "stream_executor/backends/opencl/internal/address_space.h"
+#include "stream_executor/backends/opencl/internal/generated_code.h"
+#include "stream_executor/backends/opencl/internal/global_accessor.h"
+#include "stream_executor/backends/opencl/internal/transfers.h"
+
+namespace stream_executor::inline v1::opencl {
+namespace {
+
+// A __local parameter's memory follows the static, aligned for a vector.
+constexpr uint64_t kLocalAlignment = 16;
+
+}  // namespace
+
+// Sets the arguments of one launch, and holds what it makes for them. The driver
+// keeps its own references once the launch is queued.
+class OpenClKernel::Launch {
+ public:
+  Launch(OpenClKernel& kernel, cl_command_queue queue, KernelArgs args)
+      : kernel_(kernel),
+        driver_(kernel.device_->driver()),
+        queue_(queue),
+        args_(args),
+        entry_(kernel.with_offsets_ ? kernel.with_offsets_.get()
+                                    : kernel.direct_.get()) {}
+
+  absl::Status Enqueue(absl::Span<const Parameter> parameters,
+                       const LaunchDimensions& dims);
+
+ private:
+  // Stands in for a global, which can't be an argument.
+  struct Copy {
+    Place global;
+    Place scratch;
+    uint64_t size;
+    bool written;
+  };
+
+  absl::Status Set(size_t size, const void* value) {
+    return driver_.Call(&OpenClApi::SetKernelArg, entry_, next_++, size, value);
+  }
+  absl::Status SetPointer(size_t index);
+  absl::Status SetBuffer(cl_mem buffer, cl_ulong offset, uint64_t buffer_size);
+  absl::Status SetGlobal(size_t index, const Place& global);
+
+  OpenClKernel& kernel_;
+  const Driver& driver_;
+  const cl_command_queue queue_;
+  const KernelArgs args_;
+  const cl_kernel entry_;
+  cl_uint next_ = 0;
+  std::vector<Owned<cl_mem>> sub_buffers_;
+  std::vector<Copy> copies_;
+};
+
+absl::Status OpenClKernel::Launch::Enqueue(absl::Span<const Parameter> parameters,
+                                           const LaunchDimensions& dims) {
+  size_t index = 0;
+  for (const Parameter& parameter : parameters) {
+    if (parameter.kind == Parameter::kLocal) {
+      // OpenCL refuses a size of 0.
+      SE_RETURN_IF_ERROR(Set(std::max<uint64_t>(dims.shared_bytes, 1), nullptr));
+      continue;
+    }
+    const absl::Status status =
+        parameter.kind == Parameter::kPointer
+            ? SetPointer(index)
+            : Set(args_.type(index).size, args_.values()[index]);
+    if (!status.ok()) [[unlikely]] {
+      return absl::Status(status.code(),
+                          absl::StrCat("argument ", index, " of kernel '",
+                                       kernel_.name(), "': ", status.message()));
+    }
+    ++index;
+  }
+  const std::array<size_t, 3> block = {dims.threads.x, dims.threads.y,
+                                       dims.threads.z};
+  const std::array<size_t, 3> all = {block[0] * dims.blocks.x,
+                                     block[1] * dims.blocks.y,
+                                     block[2] * dims.blocks.z};
+  SE_RETURN_IF_ERROR(driver_.Enqueue(&OpenClApi::EnqueueNDRangeKernel, queue_,
+                                     entry_, 3U, nullptr, all.data(), block.data()));
+  for (const Copy& copy : copies_) {
+    if (!copy.written) continue;
+    SE_RETURN_IF_ERROR(kernel_.device_->Escalate(EnqueueCopy(
+        kernel_.device_, queue_, copy.scratch, copy.global, copy.size)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status OpenClKernel::Launch::SetPointer(size_t index) {
+  void* address = nullptr;
+  if (args_.type(index).size != sizeof(address)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "a pointer has 8 bytes, but ", args_.type(index).size, " were given"));
+  }
+  std::memcpy(&address, args_.values()[index], sizeof(address));
+  const Device& device = *kernel_.device_;
+  if (address == nullptr) return SetBuffer(nullptr, 0, 0);
+  if (device.info().svm && !IsMadeUp(address)) {
+    return driver_.Call(&OpenClApi::SetKernelArgSVMPointer, entry_, next_++,
+                        address);
+  }
+  SE_ASSIGN_OR_RETURN(const Place place,
+                      FindDeviceMemory(device, DeviceMemoryBase(address)));
+  if (place.is_pointer() || !IsWithinReach(device, place))
+    return absl::InvalidArgumentError("the memory isn't of this device");
+  if (place.is(Region::kGlobal)) return SetGlobal(index, place);
+  return SetBuffer(place.region->buffer.get(), place.offset, place.region->size);
+}
+
+absl::Status OpenClKernel::Launch::SetBuffer(cl_mem buffer, cl_ulong offset,
+                                             uint64_t buffer_size) {
+  if (kernel_.with_offsets_) {
+    SE_RETURN_IF_ERROR(Set(sizeof(cl_mem), &buffer));
+    return Set(sizeof(offset), &offset);
+  }
+  if (offset == buffer_size) {
+    buffer = nullptr;  // There is no empty sub-buffer.
+  } else if (offset != 0) {
+    const uint64_t alignment = kernel_.device_->info().sub_buffer_alignment;
+    if (offset % alignment != 0) {
+      return absl::UnimplementedError(absl::StrCat(
+          "this kernel takes a buffer only at a multiple of ", alignment,
+          " bytes, and the slice starts at ", offset,
+          "; any offset works with SVM, or with source on a device without it"));
+    }
+    const cl_buffer_region range = {offset, buffer_size - offset};
+    SE_ASSIGN_OR_RETURN(Owned<cl_mem> slice,
+                        driver_.Create(&OpenClApi::CreateSubBuffer, buffer, 0U,
+                                       CL_BUFFER_CREATE_TYPE_REGION, &range));
+    buffer = sub_buffers_.emplace_back(std::move(slice)).get();
+  }
+  return Set(sizeof(cl_mem), &buffer);
+}
+
+absl::Status OpenClKernel::Launch::SetGlobal(size_t index, const Place& global) {
+  const bool written = args_.type(index).kind != KernelArgType::kReadMemory;
+  const bool aliased =
+      global.region->global->program() == kernel_.program_
+          ? written
+          : std::any_of(copies_.begin(), copies_.end(), [&](const Copy& other) {
+              return other.global.region == global.region &&
+                     (written || other.written);
+            });
+  if (aliased) {
+    return absl::UnimplementedError(
+        "this device gives a kernel a copy of a global, so one that is written "
+        "can't be passed twice, or to a kernel of its own module");
+  }
+  uint64_t size = global.region->size - global.offset;
+  if (args_.type(index).is_memory() && args_.memory(index).size() != 0)
+    size = std::min(size, args_.memory(index).size());
+  if (size == 0) return SetBuffer(nullptr, 0, 0);
+  SE_ASSIGN_OR_RETURN(const Place scratch, NewScratch(kernel_.device_, size));
+  SE_RETURN_IF_ERROR(global.region->global->EnqueueRead(
+      queue_, global.offset, size, scratch.region->buffer.get()));
+  copies_.push_back({global, scratch, size, written});
+  return SetBuffer(scratch.region->buffer.get(), 0, size);
+}
+
+absl::StatusOr<std::unique_ptr<internal::KernelInterface>> OpenClKernel::Create(
+    std::shared_ptr<Device> device, cl_program program,
+    const KernelLayout& layout) {
+  const Driver driver = device->driver();
+  auto kernel =
+      absl::WrapUnique(new OpenClKernel(std::move(device), program, layout));
+  const auto entry = [&](std::string_view suffix) {
+    return driver.Create(&OpenClApi::CreateKernel, program,
+                         absl::StrCat(layout.name, suffix).c_str());
+  };
+  SE_ASSIGN_OR_RETURN(kernel->direct_,
+                      entry(layout.takes_offsets ? kDirectEntry : ""));
+  if (layout.takes_offsets) {
+    SE_ASSIGN_OR_RETURN(kernel->with_offsets_, entry(kOffsetEntry));
+  }
+  SE_RETURN_IF_ERROR(kernel->ReadMetadata());
+  return kernel;
+}
+
+absl::Status OpenClKernel::ReadMetadata() {
+  const Driver& driver = device_->driver();
+  const cl_device_id id = device_->info().id;
+  const cl_kernel launched = with_offsets_ ? with_offsets_.get() : direct_.get();
+  constexpr auto kInfo = &OpenClApi::GetKernelWorkGroupInfo;
+  SE_ASSIGN_OR_RETURN(parameter_count_,
+                      driver.Get<cl_uint>(&OpenClApi::GetKernelInfo,
+                                          direct_.get(), CL_KERNEL_NUM_ARGS));
+  SE_ASSIGN_OR_RETURN(
+      metadata_.max_threads_per_block,
+      driver.Get<size_t>(kInfo, launched, id, CL_KERNEL_WORK_GROUP_SIZE));
+  SE_ASSIGN_OR_RETURN(
+      metadata_.static_shared_bytes,
+      driver.Get<cl_ulong>(kInfo, direct_.get(), id, CL_KERNEL_LOCAL_MEM_SIZE));
+  SE_ASSIGN_OR_RETURN(
+      const auto required,
+      driver.Get<std::array<size_t, 3>>(kInfo, direct_.get(), id,
+                                        CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
+  if (required[0] != 0)
+    metadata_.required_threads = ThreadDim(required[0], required[1], required[2]);
+
+  if (!layout_.parameters) return absl::OkStatus();
+  std::vector<uint32_t> sizes;
+  for (const Parameter& parameter : *layout_.parameters) {
+    if (parameter.kind != Parameter::kLocal) sizes.push_back(parameter.size);
+  }
+  local_count_ = layout_.parameters->size() - sizes.size();
+  if (local_count_ != 0) {
+    uint64_t& bytes = metadata_.static_shared_bytes;
+    bytes = (bytes + kLocalAlignment - 1) / kLocalAlignment * kLocalAlignment;
+  }
+  if (std::find(sizes.begin(), sizes.end(), 0) == sizes.end())
+    metadata_.parameter_sizes = std::move(sizes);
+  return absl::OkStatus();
+}
+
+std::vector<Parameter> OpenClKernel::GuessParameters(const LaunchDimensions& dims,
+                                                     KernelArgs args) const {
+  std::vector<Parameter> parameters;
+  for (size_t i = 0; i < args.size(); ++i) {
+    parameters.push_back(
+        {args.type(i).is_memory() ? Parameter::kPointer : Parameter::kValue});
+  }
+  if (dims.shared_bytes != 0 && args.size() + 1 == parameter_count_)
+    parameters.push_back({Parameter::kLocal});
+  return parameters;
+}
+
+absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
+                                   const LaunchDimensions& dims, KernelArgs args) {
+  std::vector<Parameter> guessed;
+  if (!layout_.parameters) guessed = GuessParameters(dims, args);
+  const size_t count =
+      layout_.parameters ? args.size() + local_count_ : guessed.size();
+  if (count != (layout_.parameters ? layout_.parameters->size()
+                                   : parameter_count_)) [[unlikely]] {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "kernel '", name(), "' takes ", parameter_count_ - local_count_,
+        " arguments but ", args.size(), " were given"));
+  }
+  Launch launch(*this, queue, args);
+  const absl::MutexLock lock(&arguments_mutex_);
+  return launch.Enqueue(layout_.parameters ? *layout_.parameters : guessed, dims);
+}
+
+}  // namespace stream_executor::inline v1::opencl

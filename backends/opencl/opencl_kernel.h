@@ -1,0 +1,59 @@
+// A kernel of a program. OpenCL keeps the arguments in the kernel object, so a
+// launch holds a lock from setting the first until it is queued. Thread-safe.
+
+#ifndef STREAM_EXECUTOR_BACKENDS_OPENCL_OPENCL_KERNEL_H_
+#define STREAM_EXECUTOR_BACKENDS_OPENCL_OPENCL_KERNEL_H_
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/backends/opencl/internal/device.h"
+#include "stream_executor/backends/opencl/internal/program_layout.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+
+namespace stream_executor::inline v1::opencl {
+
+class OpenClKernel final : public internal::KernelInterface {
+ public:
+  static absl::StatusOr<std::unique_ptr<internal::KernelInterface>> Create(
+      std::shared_ptr<Device> device, cl_program program,
+      const KernelLayout& layout);
+
+  const std::string& name() const override { return layout_.name; }
+  const KernelMetadata& metadata() const override { return metadata_; }
+  void* native_handle() override { return direct_.get(); }
+
+  // Each __local parameter gets the launch's shared bytes, and takes no argument.
+  absl::Status Enqueue(cl_command_queue queue, const LaunchDimensions& dims,
+                       KernelArgs args);
+
+ private:
+  class Launch;
+
+  OpenClKernel(std::shared_ptr<Device> device, cl_program program,
+               const KernelLayout& layout)
+      : device_(std::move(device)), program_(program), layout_(layout) {}
+
+  absl::Status ReadMetadata();
+  // For a kernel with no signature: what the arguments suggest.
+  std::vector<Parameter> GuessParameters(const LaunchDimensions& dims,
+                                         KernelArgs args) const;
+
+  const std::shared_ptr<Device> device_;
+  const cl_program program_;
+  const KernelLayout layout_;
+  KernelMetadata metadata_;
+  cl_uint parameter_count_ = 0;  // With the __local ones.
+  size_t local_count_ = 0;
+
+  absl::Mutex arguments_mutex_;
+  Owned<cl_kernel> direct_;
+  Owned<cl_kernel> with_offsets_;  // Null unless the layout takes offsets.
+};
+
+}  // namespace stream_executor::inline v1::opencl
+
+#endif  // STREAM_EXECUTOR_BACKENDS_OPENCL_OPENCL_KERNEL_H_
