@@ -7,6 +7,7 @@ se_cc_library(
     deps = [
         "//backends/cuda",
         "//backends/host",
+        "//backends/opencl",
         "//backends/rocm",
     ],
 )

@@ -11,8 +11,9 @@ namespace stream_executor::inline v1::opencl {
 
 absl::StatusOr<int> ShareContext(void* context, void* device) {
   SE_ASSIGN_OR_RETURN(const auto* devices, ListDevices());
-  const auto info = std::find_if(devices->begin(), devices->end(),
-                                 [&](const auto& each) { return each.id == device; });
+  const auto info =
+      std::find_if(devices->begin(), devices->end(),
+                   [&](const auto& each) { return each.id == device; });
   if (info == devices->end()) {
     return absl::NotFoundError(
         "the cl_device_id isn't a whole device of OpenCL 1.2 or later");
@@ -20,11 +21,12 @@ absl::StatusOr<int> ShareContext(void* context, void* device) {
   const auto handle = static_cast<cl_context>(context);
   if (handle == nullptr)
     return absl::InvalidArgumentError("the cl_context is null");
-  SE_ASSIGN_OR_RETURN(const auto members,
-                      info->driver.GetList<cl_device_id>(
-                          &OpenClApi::GetContextInfo, handle, CL_CONTEXT_DEVICES));
+  SE_ASSIGN_OR_RETURN(const auto members, info->driver.GetList<cl_device_id>(
+                                              &OpenClApi::GetContextInfo,
+                                              handle, CL_CONTEXT_DEVICES));
   if (std::find(members.begin(), members.end(), info->id) == members.end())
-    return absl::InvalidArgumentError("the cl_context doesn't have that device");
+    return absl::InvalidArgumentError(
+        "the cl_context doesn't have that device");
   SE_RETURN_IF_ERROR(Device::Adopt(*info, handle));
   return static_cast<int>(info - devices->begin());
 }
@@ -54,15 +56,17 @@ absl::StatusOr<WrappedBuffer> WrapBuffer(const StreamExecutor& executor,
   }
 
   // Sub-buffers don't nest, so one is taken as a slice of its parent.
-  SE_ASSIGN_OR_RETURN(const size_t size, driver.Get<size_t>(kInfo, whole, CL_MEM_SIZE));
+  SE_ASSIGN_OR_RETURN(const size_t size,
+                      driver.Get<size_t>(kInfo, whole, CL_MEM_SIZE));
   SE_ASSIGN_OR_RETURN(const size_t offset,
                       driver.Get<size_t>(kInfo, whole, CL_MEM_OFFSET));
-  SE_ASSIGN_OR_RETURN(const cl_mem parent,
-                      driver.Get<cl_mem>(kInfo, whole, CL_MEM_ASSOCIATED_MEMOBJECT));
+  SE_ASSIGN_OR_RETURN(
+      const cl_mem parent,
+      driver.Get<cl_mem>(kInfo, whole, CL_MEM_ASSOCIATED_MEMOBJECT));
   if (parent != nullptr) whole = parent;
   SE_RETURN_IF_ERROR(driver.Call(&OpenClApi::RetainMemObject, whole));
-  auto* address = static_cast<char*>(
-      AddBuffer(std::move(device), Owned<cl_mem>(driver, whole), offset + size));
+  auto* address = static_cast<char*>(AddBuffer(
+      std::move(device), Owned<cl_mem>(driver, whole), offset + size));
   return WrappedBuffer(executor.WrapMemory(address + offset, size),
                        std::shared_ptr<void>(address, ForgetAddress));
 }
@@ -73,7 +77,8 @@ absl::StatusOr<BufferSlice> FindBuffer(const DeviceMemoryBase& memory) {
   if (place.is(Region::kBuffer))
     return BufferSlice{place.region->buffer.get(), place.offset};
   return absl::InvalidArgumentError(
-      "the memory is a module's global, or has been freed, so no buffer holds it");
+      "the memory is a module's global, or has been freed, so no buffer holds "
+      "it");
 }
 
 }  // namespace stream_executor::inline v1::opencl

@@ -37,10 +37,11 @@ absl::StatusOr<Options> ReadOptions(const DeviceInfo& info,
     if ((word == "-D" || word == "-U" || word == "-I") && i + 1 < words.size())
       word += words[++i];
     const bool is_macro = word.starts_with("-D") || word.starts_with("-U");
-    const std::string_view banned =
-        is_macro ? std::string_view("\r\n\0", 3)
-                 : std::string_view(" \t\r\n\"'\\\0", 8);
-    if (word.find_first_of(banned) != std::string::npos || word.ends_with('\\')) {
+    const std::string_view banned = is_macro
+                                        ? std::string_view("\r\n\0", 3)
+                                        : std::string_view(" \t\r\n\"'\\\0", 8);
+    if (word.find_first_of(banned) != std::string::npos ||
+        word.ends_with('\\')) {
       // Quoted includes have been inlined, so the folder isn't needed.
       if (word.starts_with("-I")) continue;
       return absl::InvalidArgumentError(absl::StrCat(
@@ -72,10 +73,11 @@ absl::StatusOr<Options> ReadOptions(const DeviceInfo& info,
 absl::Status Build(const Device& device, cl_program program,
                    const std::string& flags) {
   const DeviceInfo& info = device.info();
-  const cl_int result = info.driver.Try(&OpenClApi::BuildProgram, program, 1U,
-                                        &info.id, flags.c_str(), nullptr, nullptr);
-  if (result != CL_BUILD_PROGRAM_FAILURE && result != CL_INVALID_BUILD_OPTIONS &&
-      result != CL_INVALID_BINARY)
+  const cl_int result =
+      info.driver.Try(&OpenClApi::BuildProgram, program, 1U, &info.id,
+                      flags.c_str(), nullptr, nullptr);
+  if (result != CL_BUILD_PROGRAM_FAILURE &&
+      result != CL_INVALID_BUILD_OPTIONS && result != CL_INVALID_BINARY)
     return info.driver.Check(&OpenClApi::BuildProgram, result);
   const std::string log = info.driver
                               .GetText(&OpenClApi::GetProgramBuildInfo, program,
@@ -110,11 +112,10 @@ absl::StatusOr<Owned<cl_program>> BuildBinary(const Device& device,
   padded.append(64, '\0');
   const auto* bytes = reinterpret_cast<const unsigned char*>(padded.data());
   const size_t size = binary.size();
-  SE_ASSIGN_OR_RETURN(
-      Owned<cl_program> program,
-      device.driver().Create(&OpenClApi::CreateProgramWithBinary,
-                             device.context(), 1U, &device.info().id, &size,
-                             &bytes, nullptr));
+  SE_ASSIGN_OR_RETURN(Owned<cl_program> program,
+                      device.driver().Create(
+                          &OpenClApi::CreateProgramWithBinary, device.context(),
+                          1U, &device.info().id, &size, &bytes, nullptr));
   SE_RETURN_IF_ERROR(Build(device, program.get(), flags));
   return program;
 }
@@ -125,8 +126,9 @@ absl::StatusOr<std::string> BinaryOf(const Device& device, cl_program program) {
   constexpr auto kInfo = &OpenClApi::GetProgramInfo;
   SE_ASSIGN_OR_RETURN(const auto ids, driver.GetList<cl_device_id>(
                                           kInfo, program, CL_PROGRAM_DEVICES));
-  SE_ASSIGN_OR_RETURN(const auto sizes,
-                      driver.GetList<size_t>(kInfo, program, CL_PROGRAM_BINARY_SIZES));
+  SE_ASSIGN_OR_RETURN(
+      const auto sizes,
+      driver.GetList<size_t>(kInfo, program, CL_PROGRAM_BINARY_SIZES));
   const size_t index =
       std::find(ids.begin(), ids.end(), device.info().id) - ids.begin();
   if (index >= sizes.size() || sizes[index] == 0) return "";
@@ -166,16 +168,17 @@ absl::StatusOr<Declaration> Declare(const Driver& driver, cl_program program,
     if (result == CL_KERNEL_ARG_INFO_NOT_AVAILABLE)
       return Declaration{name, std::nullopt};
     SE_RETURN_IF_ERROR(driver.Check(kInfo, result));
-    SE_ASSIGN_OR_RETURN(parameters[i].type,
-                        driver.GetText(kInfo, kernel, i, CL_KERNEL_ARG_TYPE_NAME));
+    SE_ASSIGN_OR_RETURN(
+        parameters[i].type,
+        driver.GetText(kInfo, kernel, i, CL_KERNEL_ARG_TYPE_NAME));
     if (space == CL_KERNEL_ARG_ADDRESS_LOCAL) {
       parameters[i].space = DeclaredParameter::kLocal;
     } else if (space == CL_KERNEL_ARG_ADDRESS_CONSTANT) {
       parameters[i].space = DeclaredParameter::kConstant;
     } else if (space == CL_KERNEL_ARG_ADDRESS_GLOBAL) {
-      SE_ASSIGN_OR_RETURN(
-          const cl_uint access,
-          driver.Get<cl_uint>(kInfo, kernel, i, CL_KERNEL_ARG_ACCESS_QUALIFIER));
+      SE_ASSIGN_OR_RETURN(const cl_uint access,
+                          driver.Get<cl_uint>(kInfo, kernel, i,
+                                              CL_KERNEL_ARG_ACCESS_QUALIFIER));
       const bool is_pointer = access == CL_KERNEL_ARG_ACCESS_NONE ||
                               parameters[i].type.ends_with('*');
       parameters[i].space =
@@ -208,9 +211,9 @@ absl::StatusOr<std::vector<Declaration>> Survey(const Driver& driver,
                                          CL_PROGRAM_NUM_KERNELS));
   std::vector<Declaration> declarations;
   if (count == 0) return declarations;
-  SE_ASSIGN_OR_RETURN(
-      const std::string names,
-      driver.GetText(&OpenClApi::GetProgramInfo, handle, CL_PROGRAM_KERNEL_NAMES));
+  SE_ASSIGN_OR_RETURN(const std::string names,
+                      driver.GetText(&OpenClApi::GetProgramInfo, handle,
+                                     CL_PROGRAM_KERNEL_NAMES));
   for (std::string_view name : absl::StrSplit(names, ';', absl::SkipEmpty())) {
     if (absl::ConsumePrefix(&name, GlobalAccessor::kPrefix)) {
       program.layout.globals.emplace_back(name);
@@ -272,7 +275,8 @@ absl::Status Extend(Device& device, const std::string& text,
   std::vector<Parameter*> unsized;  // Of those types.
   for (size_t k = 0; k < declarations.size(); ++k) {
     if (!declarations[k].parameters) continue;
-    const std::vector<DeclaredParameter>& declared = *declarations[k].parameters;
+    const std::vector<DeclaredParameter>& declared =
+        *declarations[k].parameters;
     KernelLayout& kernel = layout.kernels[k];
     for (size_t i = 0; i < declared.size(); ++i) {
       Parameter& parameter = (*kernel.parameters)[i];
@@ -309,9 +313,11 @@ absl::StatusOr<Program> CompileSource(Device& device, std::string_view source,
   const DeviceInfo& info = device.info();
   const bool has_globals = info.description.capabilities.module_globals;
   const std::string plain = absl::StrCat(options.prologue, "#line 1\n", source);
-  std::string text =
-      has_globals && options.allows_globals ? WithGlobalAccessors(plain) : plain;
-  absl::StatusOr<Owned<cl_program>> built = BuildText(device, text, options.flags);
+  std::string text = has_globals && options.allows_globals
+                         ? WithGlobalAccessors(plain)
+                         : plain;
+  absl::StatusOr<Owned<cl_program>> built =
+      BuildText(device, text, options.flags);
   if (absl::IsInvalidArgument(built.status()) && text != plain) {
     // The user is to see only errors of their own.
     VLOG(1) << "trying without access to globals: " << built.status();
@@ -335,11 +341,13 @@ absl::StatusOr<Program> CompileSource(Device& device, std::string_view source,
                                 CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE));
     program.layout.stateful &= bytes != 0;
   }
-  SE_RETURN_IF_ERROR(Extend(device, text, options.flags, declarations, program));
+  SE_RETURN_IF_ERROR(
+      Extend(device, text, options.flags, declarations, program));
   return program;
 }
 
-absl::StatusOr<Program> CompileSpirv(const Device& device, std::string_view bytes,
+absl::StatusOr<Program> CompileSpirv(const Device& device,
+                                     std::string_view bytes,
                                      const Options& options) {
   SE_ASSIGN_OR_RETURN(images::SpirvInfo spirv, images::ReadSpirv(bytes));
   const std::string aligned(bytes);
@@ -356,10 +364,12 @@ absl::StatusOr<Program> CompileSpirv(const Device& device, std::string_view byte
   return program;
 }
 
-absl::StatusOr<Program> LoadBinary(const Device& device, std::string_view binary,
+absl::StatusOr<Program> LoadBinary(const Device& device,
+                                   std::string_view binary,
                                    const Options& options) {
   Program program;
-  SE_ASSIGN_OR_RETURN(program.handle, BuildBinary(device, binary, options.flags));
+  SE_ASSIGN_OR_RETURN(program.handle,
+                      BuildBinary(device, binary, options.flags));
   SE_RETURN_IF_ERROR(Survey(device.driver(), program).status());
   // Nothing says which version of the language it was compiled from.
   program.layout.stateful = true;
@@ -380,12 +390,14 @@ absl::StatusOr<Program> BuildProgram(Device& device,
   std::string_view input = image.bytes;
   while (!is_spirv && input.ends_with('\0')) input.remove_suffix(1);
   if (!is_spirv && input.find('\0') != std::string_view::npos)
-    return absl::InvalidArgumentError("OpenCL source is text, and this has a NUL");
+    return absl::InvalidArgumentError(
+        "OpenCL source is text, and this has a NUL");
 
   Program program;
   const auto compile = [&]() -> absl::StatusOr<std::string> {
-    SE_ASSIGN_OR_RETURN(program, is_spirv ? CompileSpirv(device, input, options)
-                                          : CompileSource(device, input, options));
+    SE_ASSIGN_OR_RETURN(program, is_spirv
+                                     ? CompileSpirv(device, input, options)
+                                     : CompileSource(device, input, options));
     SE_ASSIGN_OR_RETURN(const std::string binary,
                         BinaryOf(device, program.handle.get()));
     return WriteLayout(program.layout) + binary;
@@ -393,7 +405,8 @@ absl::StatusOr<Program> BuildProgram(Device& device,
   const auto use = [&](std::string_view entry) -> absl::Status {
     if (program.handle) return absl::OkStatus();  // It was just compiled.
     SE_ASSIGN_OR_RETURN(program.layout, ConsumeLayout(entry));
-    SE_ASSIGN_OR_RETURN(program.handle, BuildBinary(device, entry, options.flags));
+    SE_ASSIGN_OR_RETURN(program.handle,
+                        BuildBinary(device, entry, options.flags));
     return absl::OkStatus();
   };
   SE_RETURN_IF_ERROR(internal::DiskCache::FromEnvironment().GetOrCompile(

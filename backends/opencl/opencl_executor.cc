@@ -62,8 +62,8 @@ OpenClExecutor::CreateStream(const StreamOptions& options) {
 
 absl::StatusOr<std::unique_ptr<internal::StreamInterface>>
 OpenClExecutor::WrapStream(void* native_stream) {
-  return SuitToDriver(
-      OpenClStream::Wrap(device_, static_cast<cl_command_queue>(native_stream)));
+  return SuitToDriver(OpenClStream::Wrap(
+      device_, static_cast<cl_command_queue>(native_stream)));
 }
 
 absl::StatusOr<std::unique_ptr<internal::EventInterface>>

@@ -1,4 +1,5 @@
-// One OpenCL device. Its memory is SVM where it has some, and otherwise buffers.
+// One OpenCL device. Its memory is SVM where it has some, and otherwise
+// buffers.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_OPENCL_OPENCL_EXECUTOR_H_
 #define STREAM_EXECUTOR_BACKENDS_OPENCL_OPENCL_EXECUTOR_H_

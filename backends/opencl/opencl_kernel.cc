@@ -20,8 +20,8 @@ constexpr uint64_t kLocalAlignment = 16;
 
 }  // namespace
 
-// Sets the arguments of one launch, and holds what it makes for them. The driver
-// keeps its own references once the launch is queued.
+// Sets the arguments of one launch, and holds what it makes for them. The
+// driver keeps its own references once the launch is queued.
 class OpenClKernel::Launch {
  public:
   Launch(OpenClKernel& kernel, cl_command_queue queue, KernelArgs args)
@@ -61,13 +61,14 @@ class OpenClKernel::Launch {
   std::vector<Copy> copies_;
 };
 
-absl::Status OpenClKernel::Launch::Enqueue(absl::Span<const Parameter> parameters,
-                                           const LaunchDimensions& dims) {
+absl::Status OpenClKernel::Launch::Enqueue(
+    absl::Span<const Parameter> parameters, const LaunchDimensions& dims) {
   size_t index = 0;
   for (const Parameter& parameter : parameters) {
     if (parameter.kind == Parameter::kLocal) {
       // OpenCL refuses a size of 0.
-      SE_RETURN_IF_ERROR(Set(std::max<uint64_t>(dims.shared_bytes, 1), nullptr));
+      SE_RETURN_IF_ERROR(
+          Set(std::max<uint64_t>(dims.shared_bytes, 1), nullptr));
       continue;
     }
     const absl::Status status =
@@ -75,9 +76,9 @@ absl::Status OpenClKernel::Launch::Enqueue(absl::Span<const Parameter> parameter
             ? SetPointer(index)
             : Set(args_.type(index).size, args_.values()[index]);
     if (!status.ok()) [[unlikely]] {
-      return absl::Status(status.code(),
-                          absl::StrCat("argument ", index, " of kernel '",
-                                       kernel_.name(), "': ", status.message()));
+      return absl::Status(
+          status.code(), absl::StrCat("argument ", index, " of kernel '",
+                                      kernel_.name(), "': ", status.message()));
     }
     ++index;
   }
@@ -87,7 +88,8 @@ absl::Status OpenClKernel::Launch::Enqueue(absl::Span<const Parameter> parameter
                                      block[1] * dims.blocks.y,
                                      block[2] * dims.blocks.z};
   SE_RETURN_IF_ERROR(driver_.Enqueue(&OpenClApi::EnqueueNDRangeKernel, queue_,
-                                     entry_, 3U, nullptr, all.data(), block.data()));
+                                     entry_, 3U, nullptr, all.data(),
+                                     block.data()));
   for (const Copy& copy : copies_) {
     if (!copy.written) continue;
     SE_RETURN_IF_ERROR(kernel_.device_->Escalate(EnqueueCopy(
@@ -114,7 +116,8 @@ absl::Status OpenClKernel::Launch::SetPointer(size_t index) {
   if (place.is_pointer() || !IsWithinReach(device, place))
     return absl::InvalidArgumentError("the memory isn't of this device");
   if (place.is(Region::kGlobal)) return SetGlobal(index, place);
-  return SetBuffer(place.region->buffer.get(), place.offset, place.region->size);
+  return SetBuffer(place.region->buffer.get(), place.offset,
+                   place.region->size);
 }
 
 absl::Status OpenClKernel::Launch::SetBuffer(cl_mem buffer, cl_ulong offset,
@@ -128,10 +131,11 @@ absl::Status OpenClKernel::Launch::SetBuffer(cl_mem buffer, cl_ulong offset,
   } else if (offset != 0) {
     const uint64_t alignment = kernel_.device_->info().sub_buffer_alignment;
     if (offset % alignment != 0) {
-      return absl::UnimplementedError(absl::StrCat(
-          "this kernel takes a buffer only at a multiple of ", alignment,
-          " bytes, and the slice starts at ", offset,
-          "; any offset works with SVM, or with source on a device without it"));
+      return absl::UnimplementedError(
+          absl::StrCat("this kernel takes a buffer only at a multiple of ",
+                       alignment, " bytes, and the slice starts at ", offset,
+                       "; any offset works with SVM, or with source on a "
+                       "device without it"));
     }
     const cl_buffer_region range = {offset, buffer_size - offset};
     SE_ASSIGN_OR_RETURN(Owned<cl_mem> slice,
@@ -142,7 +146,8 @@ absl::Status OpenClKernel::Launch::SetBuffer(cl_mem buffer, cl_ulong offset,
   return Set(sizeof(cl_mem), &buffer);
 }
 
-absl::Status OpenClKernel::Launch::SetGlobal(size_t index, const Place& global) {
+absl::Status OpenClKernel::Launch::SetGlobal(size_t index,
+                                             const Place& global) {
   const bool written = args_.type(index).kind != KernelArgType::kReadMemory;
   const bool aliased =
       global.region->global->program() == kernel_.program_
@@ -189,7 +194,8 @@ absl::StatusOr<std::unique_ptr<internal::KernelInterface>> OpenClKernel::Create(
 absl::Status OpenClKernel::ReadMetadata() {
   const Driver& driver = device_->driver();
   const cl_device_id id = device_->info().id;
-  const cl_kernel launched = with_offsets_ ? with_offsets_.get() : direct_.get();
+  const cl_kernel launched =
+      with_offsets_ ? with_offsets_.get() : direct_.get();
   constexpr auto kInfo = &OpenClApi::GetKernelWorkGroupInfo;
   SE_ASSIGN_OR_RETURN(parameter_count_,
                       driver.Get<cl_uint>(&OpenClApi::GetKernelInfo,
@@ -205,7 +211,8 @@ absl::Status OpenClKernel::ReadMetadata() {
       driver.Get<std::array<size_t, 3>>(kInfo, direct_.get(), id,
                                         CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
   if (required[0] != 0)
-    metadata_.required_threads = ThreadDim(required[0], required[1], required[2]);
+    metadata_.required_threads =
+        ThreadDim(required[0], required[1], required[2]);
 
   if (!layout_.parameters) return absl::OkStatus();
   std::vector<uint32_t> sizes;
@@ -222,8 +229,8 @@ absl::Status OpenClKernel::ReadMetadata() {
   return absl::OkStatus();
 }
 
-std::vector<Parameter> OpenClKernel::GuessParameters(const LaunchDimensions& dims,
-                                                     KernelArgs args) const {
+std::vector<Parameter> OpenClKernel::GuessParameters(
+    const LaunchDimensions& dims, KernelArgs args) const {
   std::vector<Parameter> parameters;
   for (size_t i = 0; i < args.size(); ++i) {
     parameters.push_back(
@@ -235,7 +242,8 @@ std::vector<Parameter> OpenClKernel::GuessParameters(const LaunchDimensions& dim
 }
 
 absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
-                                   const LaunchDimensions& dims, KernelArgs args) {
+                                   const LaunchDimensions& dims,
+                                   KernelArgs args) {
   std::vector<Parameter> guessed;
   if (!layout_.parameters) guessed = GuessParameters(dims, args);
   const size_t count =
@@ -248,7 +256,8 @@ absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
   }
   Launch launch(*this, queue, args);
   const absl::MutexLock lock(&arguments_mutex_);
-  return launch.Enqueue(layout_.parameters ? *layout_.parameters : guessed, dims);
+  return launch.Enqueue(layout_.parameters ? *layout_.parameters : guessed,
+                        dims);
 }
 
 }  // namespace stream_executor::inline v1::opencl

@@ -26,7 +26,8 @@ class OpenClKernel final : public internal::KernelInterface {
   const KernelMetadata& metadata() const override { return metadata_; }
   void* native_handle() override { return direct_.get(); }
 
-  // Each __local parameter gets the launch's shared bytes, and takes no argument.
+  // Each __local parameter gets the launch's shared bytes, and takes no
+  // argument.
   absl::Status Enqueue(cl_command_queue queue, const LaunchDimensions& dims,
                        KernelArgs args);
 

@@ -17,8 +17,9 @@ namespace stream_executor::inline v1::opencl {
 namespace {
 
 // In order of preference.
-constexpr std::array kFormats = {image_format::kOpenCLBinary, image_format::kSpirv,
-                                 image_format::kOpenCL, image_format::kSource};
+constexpr std::array kFormats = {image_format::kOpenCLBinary,
+                                 image_format::kSpirv, image_format::kOpenCL,
+                                 image_format::kSource};
 
 class OpenClModule final : public internal::ModuleInterface {
  public:
@@ -54,7 +55,8 @@ class OpenClModule final : public internal::ModuleInterface {
                       absl::StrCat(GlobalAccessor::kPrefix, name).c_str()));
     auto accessor =
         std::make_shared<GlobalAccessor>(driver, program, std::move(kernel));
-    SE_ASSIGN_OR_RETURN(const DeviceMemoryBase global, accessor->Locate(*device_));
+    SE_ASSIGN_OR_RETURN(const DeviceMemoryBase global,
+                        accessor->Locate(*device_));
     if (device_->info().shares_host_memory) return global;
     void* address = AddGlobal(device_, std::move(accessor), global.size());
     const absl::MutexLock lock(&mutex_);
@@ -70,7 +72,8 @@ class OpenClModule final : public internal::ModuleInterface {
   std::vector<const void*> made_up_ ABSL_GUARDED_BY(mutex_);
 };
 
-std::string SpirvMisfit(const DeviceInfo& device, const images::SpirvInfo& spirv) {
+std::string SpirvMisfit(const DeviceInfo& device,
+                        const images::SpirvInfo& spirv) {
   if (!absl::StrContains(device.spirv_versions, "SPIR-V"))
     return "the device takes no SPIR-V";
   if (!absl::StrContains(device.spirv_versions, "SPIR-V_" + spirv.version))
@@ -97,7 +100,8 @@ absl::StatusOr<internal::ImagePart> MatchOpenClImage(
     part.description = "SPIR-V " + spirv.version;
     part.misfit = SpirvMisfit(device, spirv);
   } else {
-    part.description = image.format == image_format::kOpenCL ? "OpenCL C" : "source";
+    part.description =
+        image.format == image_format::kOpenCL ? "OpenCL C" : "source";
     if (!device.has_compiler)
       part.misfit = "the device has no compiler; add an OpenCL binary";
   }

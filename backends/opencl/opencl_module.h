@@ -14,8 +14,8 @@ namespace stream_executor::inline v1::opencl {
 absl::Span<const std::string_view> ImageFormats();
 
 // An image has one part.
-absl::StatusOr<internal::ImagePart> MatchOpenClImage(const DeviceInfo& device,
-                                                     const internal::Image& image);
+absl::StatusOr<internal::ImagePart> MatchOpenClImage(
+    const DeviceInfo& device, const internal::Image& image);
 
 absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> LoadOpenClImage(
     std::shared_ptr<Device> device, const internal::Image& image);

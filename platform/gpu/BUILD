@@ -1,6 +1,6 @@
 load("//bazel:defs.bzl", "se_cc_library")
 
-# What the CUDA and ROCm backends share.
+# What the CUDA and ROCm backends share. OpenCL's uses a little of it.
 se_cc_library(
     name = "gpu",
     srcs = [

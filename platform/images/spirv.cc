@@ -91,7 +91,8 @@ class Reader {
 void Reader::DefineValue(uint32_t id, uint64_t size, uint64_t alignment) {
   Entity& type = entities_[id];
   type.size = size > INT32_MAX ? 0 : static_cast<uint32_t>(size);
-  type.alignment = static_cast<uint32_t>(std::clamp<uint64_t>(alignment, 1, 128));
+  type.alignment =
+      static_cast<uint32_t>(std::clamp<uint64_t>(alignment, 1, 128));
   type.as_parameter = {OpenClParameter::kValue, type.size};
 }
 
@@ -137,7 +138,8 @@ absl::Status Reader::Read(const Instruction& in) {
           !entries_.emplace(in[1], info_.kernels.size()).second)
         break;
       const std::string_view name = in.operands.substr(8);
-      info_.kernels.push_back({std::string(name.substr(0, name.find('\0'))), {}});
+      info_.kernels.push_back(
+          {std::string(name.substr(0, name.find('\0'))), {}});
       break;
     }
     case kDecorate:
@@ -156,7 +158,8 @@ absl::Status Reader::Read(const Instruction& in) {
       DefineValue(in[0], in[1] / 8, in[1] / 8);
       break;
     case kTypeVector: {
-      const uint64_t size = uint64_t{Get(in[1]).size} * (in[2] == 3 ? 4 : in[2]);
+      const uint64_t size =
+          uint64_t{Get(in[1]).size} * (in[2] == 3 ? 4 : in[2]);
       DefineValue(in[0], size, size);
       break;
     }
@@ -225,7 +228,8 @@ absl::StatusOr<SpirvInfo> ReadSpirv(std::string_view bytes) {
     const auto first = internal::Load<uint32_t>(bytes, offset);
     const size_t size = size_t{first >> 16} * 4;
     if (size == 0 || size > bytes.size() - offset)
-      return Damaged(absl::StrCat("the instruction at byte ", offset, " doesn't fit"));
+      return Damaged(
+          absl::StrCat("the instruction at byte ", offset, " doesn't fit"));
     SE_RETURN_IF_ERROR(reader.Read(
         {static_cast<uint16_t>(first), bytes.substr(offset + 4, size - 4)}));
     offset += size;

@@ -20,7 +20,8 @@ struct OpenClParameter {
   Kind kind = kValue;
   uint32_t size = 0;  // As the host passes it; 0 if that isn't known.
 
-  friend bool operator==(const OpenClParameter&, const OpenClParameter&) = default;
+  friend bool operator==(const OpenClParameter&,
+                         const OpenClParameter&) = default;
 };
 
 struct SpirvInfo {

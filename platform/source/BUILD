@@ -33,10 +33,13 @@ se_cc_library(
     srcs = [
         "inline_includes.cc",
         "source_lines.cc",
+    ],
+    hdrs = [
+        "inline_includes.h",
         "source_lines.h",
     ],
-    hdrs = ["inline_includes.h"],
     copts = ["-std=c++20"],
+    visibility = ["//backends/opencl:__pkg__"],
 )
 
 se_cc_binary(

@@ -28,7 +28,7 @@ std::vector<std::string> IncludeFolders(absl::Span<const std::string> options) {
 }  // namespace
 
 bool IsSourceFormat(std::string_view format) {
-  return format == image_format::kSource ||
+  return format == image_format::kSource || format == image_format::kOpenCL ||
          format == image_format::kCudaSource ||
          format == image_format::kHipSource;
 }

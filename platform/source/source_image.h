@@ -12,7 +12,7 @@
 
 namespace stream_executor::inline v1::internal {
 
-// `source`, `cuda_source` or `hip_source`.
+// `source`, `opencl`, `cuda_source` or `hip_source`.
 bool IsSourceFormat(std::string_view format);
 
 // Inlines the library's own portable_kernel.h, and the quoted includes that lie

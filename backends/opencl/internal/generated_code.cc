@@ -88,8 +88,8 @@ class DeclarationScanner {
       now_.macro_commas = 0;
       return;
     }
-    now_.is_no_state |= IsOneOf(token, {"typedef", "extern", "using", "constant",
-                                        "__constant", "sampler_t"});
+    now_.is_no_state |= IsOneOf(token, {"typedef", "extern", "using",
+                                        "constant", "__constant", "sampler_t"});
     now_.is_function |= token == "{" && previous == ")" && !now_.in_initializer;
     const std::string_view candidate = std::exchange(now_.candidate, {});
     if (IsOneOf(token, {"[", "=", ",", ";"})) {
@@ -114,7 +114,8 @@ std::string WithGlobalAccessors(std::string_view source) {
   for (const internal::SourceLine& line : internal::SplitSourceLines(source)) {
     const char* copied = line.text.data();
     std::string_view rest = line.directive.empty() ? line.text : "";
-    for (auto token = NextToken(rest); !token.empty(); token = NextToken(rest)) {
+    for (auto token = NextToken(rest); !token.empty();
+         token = NextToken(rest)) {
       for (const std::string_view name : scanner.Take(token)) {
         result.append(std::exchange(copied, token.end()), token.end());
         result += GlobalAccessor::Source(name);
@@ -133,7 +134,8 @@ uint32_t SizeOfKnownType(std::string_view name) {
   if (digits < name.size() && !absl::SimpleAtoi(name.substr(digits), &number))
     return 0;
   if (IsOneOf(stem, {"se_i", "se_u"}))
-    return IsOneOf(name.substr(digits), {"8", "16", "32", "64"}) ? number / 8 : 0;
+    return IsOneOf(name.substr(digits), {"8", "16", "32", "64"}) ? number / 8
+                                                                 : 0;
   if (!IsOneOf(name.substr(digits), {"", "2", "3", "4", "8", "16"})) return 0;
   const uint32_t lanes = number == 3 ? 4 : number;
   if (IsOneOf(stem, {"char", "uchar"})) return lanes;
@@ -144,8 +146,8 @@ uint32_t SizeOfKnownType(std::string_view name) {
 }
 
 std::string SizesKernel(absl::Span<const std::string> types) {
-  std::string text =
-      absl::StrCat("__kernel void ", kSizesKernel, "(__global uint* se__out) {\n");
+  std::string text = absl::StrCat("__kernel void ", kSizesKernel,
+                                  "(__global uint* se__out) {\n");
   for (size_t i = 0; i < types.size(); ++i)
     absl::StrAppend(&text, "  se__out[", i, "] = sizeof(", types[i], ");\n");
   return text + "}\n";
@@ -169,8 +171,9 @@ std::string OffsetEntry(std::string_view kernel,
       declared.push_back(absl::StrCat("__local uint4* ", name));
       passed.push_back(absl::StrCat("(__local void*)", name));
     } else {
-      const char* space =
-          parameter.space == DeclaredParameter::kGlobal ? "__global" : "__constant";
+      const char* space = parameter.space == DeclaredParameter::kGlobal
+                              ? "__global"
+                              : "__constant";
       declared.push_back(
           absl::StrCat(space, " char* ", name, ", ulong ", name, "_offset"));
       passed.push_back(
@@ -179,7 +182,8 @@ std::string OffsetEntry(std::string_view kernel,
   }
   return absl::StrCat("__kernel void ", kernel, kOffsetEntry, "(",
                       absl::StrJoin(declared, ", "), ") {\n  ", kernel,
-                      kDirectEntry, "(", absl::StrJoin(passed, ", "), ");\n}\n");
+                      kDirectEntry, "(", absl::StrJoin(passed, ", "),
+                      ");\n}\n");
 }
 
 }  // namespace stream_executor::inline v1::opencl

@@ -23,7 +23,8 @@ class GlobalAccessor {
   // The kernel's source, on one line.
   static std::string Source(std::string_view global);
 
-  GlobalAccessor(const Driver& driver, cl_program program, Owned<cl_kernel> kernel)
+  GlobalAccessor(const Driver& driver, cl_program program,
+                 Owned<cl_kernel> kernel)
       : driver_(driver), program_(program), kernel_(std::move(kernel)) {}
 
   cl_program program() const { return program_; }

@@ -26,7 +26,8 @@ std::string WriteLayout(const ProgramLayout& layout) {
                     kernel.name);
     for (const Parameter& parameter :
          kernel.parameters.value_or(std::vector<Parameter>()))
-      absl::StrAppend(&text, " ", std::string(1, parameter.kind), parameter.size);
+      absl::StrAppend(&text, " ", std::string(1, parameter.kind),
+                      parameter.size);
     text += '\n';
   }
   return text += '\0';

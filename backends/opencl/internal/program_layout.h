@@ -1,5 +1,5 @@
-// What a program holds. A driver tells some of this only about a program that it
-// built from source, so the disk cache keeps it beside the binary.
+// What a program holds. A driver tells some of this only about a program that
+// it built from source, so the disk cache keeps it beside the binary.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_PROGRAM_LAYOUT_H_
 #define STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_PROGRAM_LAYOUT_H_
