@@ -5,6 +5,35 @@ exports_files(glob(["portable_kernel.h"]))
 # The public API. A program also links the backends that it wants.
 se_cc_library(
     name = "platform",
+    srcs = [
+        "command_buffer.cc",
+        "event.cc",
+        "kernel.cc",
+        "module.cc",
+        "platform.cc",
+        "plugin_registry.cc",
+        "scoped_memory.cc",
+        "stream.cc",
+        "stream_executor.cc",
+    ],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":headers",
+        "//platform/backend:cpu_limits",
+        "//platform/images:symbol_names",
+        "//platform/internal:access",
+        "//platform/internal:parallel_for",
+        "//platform/internal:status_macros",
+        "//platform/internal/commands",
+        "@com_google_absl//absl/log",
+        "@com_google_absl//absl/memory",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+    ],
+)
+
+se_cc_library(
+    name = "headers",
     hdrs = [
         "command_buffer.h",
         "event.h",
@@ -15,7 +44,7 @@ se_cc_library(
         "stream.h",
         "stream_executor.h",
     ],
-    visibility = ["//visibility:public"],
+    visibility = ["//platform:__subpackages__"],
     deps = [
         ":values",
         "//platform/backend",

@@ -162,8 +162,7 @@ class StreamExecutor final {
   friend class Platform;
   friend struct internal::Access;
   StreamExecutor(Platform* platform, int ordinal,
-                 std::unique_ptr<internal::StreamExecutorInterface> backend,
-                 const ExecutorOptions& options);
+                 std::unique_ptr<internal::ExecutorState> state);
 
   absl::StatusOr<DeviceMemoryBase> FindSymbol(std::string_view name,
                                               ModuleHandle module,

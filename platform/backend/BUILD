@@ -21,10 +21,16 @@ se_cc_library(
 
 se_cc_library(
     name = "disk_cache",
+    srcs = ["disk_cache.cc"],
     hdrs = ["disk_cache.h"],
     deps = [
+        ":content_hash",
+        ":read_file",
+        "//platform/internal:status_macros",
         "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/log",
         "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
     ],
 )
 
@@ -55,4 +61,26 @@ se_cc_library(
     srcs = ["cpu_limits.cc"],
     hdrs = ["cpu_limits.h"],
     deps = ["@com_google_absl//absl/strings"],
+)
+
+se_cc_library(
+    name = "content_hash",
+    srcs = ["content_hash.cc"],
+    hdrs = ["content_hash.h"],
+    deps = [
+        "//bazel/third_party:xxhash",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/types:span",
+    ],
+)
+
+se_cc_library(
+    name = "read_file",
+    srcs = ["read_file.cc"],
+    hdrs = ["read_file.h"],
+    deps = [
+        "@com_google_absl//absl/cleanup",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
 )

@@ -11,6 +11,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,6 +19,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "stream_executor/platform/backend/content_hash.h"
 
 namespace stream_executor::inline v1::internal {
 
@@ -47,7 +49,16 @@ class DiskCache {
       absl::FunctionRef<absl::StatusOr<std::string>()> compile,
       absl::FunctionRef<absl::Status(std::string_view)> use) const;
 
+  // An entry's file, and back. Decode gives nothing unless the file is whole
+  // and was written for `key`.
+  static std::string Encode(ContentHash key, std::string_view payload);
+  static std::optional<std::string_view> Decode(ContentHash key,
+                                                std::string_view file);
+
  private:
+  void Store(const std::string& path, std::string_view file) const;
+  void Evict() const;
+
   std::string folder_;
   uint64_t max_bytes_;
 };

@@ -7,3 +7,50 @@ se_cc_library(
     hdrs = ["status_macros.h"],
     deps = ["@com_google_absl//absl/status"],
 )
+
+se_cc_library(
+    name = "backoff",
+    hdrs = ["backoff.h"],
+    deps = ["@com_google_absl//absl/time"],
+)
+
+se_cc_library(
+    name = "parallel_for",
+    hdrs = ["parallel_for.h"],
+    visibility = ["//platform:__subpackages__"],
+    deps = ["@com_google_absl//absl/functional:function_ref"],
+)
+
+se_cc_library(
+    name = "process_state",
+    srcs = ["process_state.cc"],
+    hdrs = ["process_state.h"],
+    linkopts = ["-pthread"],
+    deps = [
+        ":backoff",
+        "@com_google_absl//absl/status",
+    ],
+)
+
+se_cc_library(
+    name = "executor_state",
+    srcs = ["executor_state.cc"],
+    hdrs = ["executor_state.h"],
+    visibility = ["//platform:__subpackages__"],
+    deps = [
+        "//platform/internal/memory",
+        "//platform/internal/modules",
+        "//platform/internal/streams",
+        "@com_google_absl//absl/container:flat_hash_set",
+    ],
+)
+
+se_cc_library(
+    name = "access",
+    hdrs = ["access.h"],
+    visibility = ["//platform:__subpackages__"],
+    deps = [
+        ":executor_state",
+        "//platform:headers",
+    ],
+)

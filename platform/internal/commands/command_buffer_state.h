@@ -1,0 +1,117 @@
+// A command buffer's structure, its references, and the backend's form of it.
+// Commands come to it already checked. Thread-safe.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_COMMANDS_COMMAND_BUFFER_STATE_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_COMMANDS_COMMAND_BUFFER_STATE_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/commands.h"
+#include "stream_executor/platform/command_buffer.h"
+#include "stream_executor/platform/internal/executor_state.h"
+
+namespace stream_executor::inline v1::internal {
+
+class CommandBufferState {
+ public:
+  using Node = CommandBuffer::Node;
+  using After = CommandBuffer::After;
+  static constexpr size_t kMaxNesting = 256;
+
+  // What a command does, as a caller gives it.
+  struct Operands {
+    Command::Kind kind = Command::kJoin;
+    const KernelState* kernel = nullptr;
+    LaunchDimensions dims = {};
+    KernelArgs args = {};
+    DeviceMemoryBase source = {};
+    DeviceMemoryBase destination = {};
+    FillPattern pattern = {};
+    std::shared_ptr<CapturedWork> captured = {};
+  };
+
+  explicit CommandBufferState(ExecutorState& executor);
+  ~CommandBufferState();
+
+  // A kWhile or kIf opens a body.
+  absl::StatusOr<Node> Add(const Operands& operands, After after);
+  absl::StatusOr<Node> AddChild(const CommandBufferState& child, After after);
+  absl::Status Else();
+  absl::Status End();
+  absl::Status Finalize();
+  // For a flag, kWhile stands for kIf too.
+  absl::Status Update(Node node, const Operands& operands);
+  absl::Status Submit(StreamState& stream);
+
+  // Whether Add or Update would be refused for any operands of `kind`.
+  absl::Status CheckAdd(After after) const;
+  absl::Status CheckUpdate(Node node, Command::Kind kind) const;
+
+  CommandBuffer::Statistics GetStatistics() const;
+
+ private:
+  // What is known of a command beside what the backend sees.
+  struct Slot {
+    Command::Kind kind;  // As recorded, even while it does nothing.
+    uint32_t body;       // Commands may depend on those of their own.
+    uint64_t module_id = 0;
+  };
+  struct OpenBody {
+    uint32_t command;
+    uint32_t body;
+    bool is_else = false;
+  };
+  struct HeldModule {
+    ModuleReference reference;
+    uint64_t users = 0;
+  };
+  using HeldModules = absl::flat_hash_map<uint64_t, HeldModule>;
+
+  uint32_t CurrentBody() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  absl::Status CheckRecording() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  absl::StatusOr<std::vector<uint32_t>> Resolve(After after,
+                                                size_t new_commands) const
+      ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  absl::Status CheckUpdatable(Node node, Command::Kind kind) const
+      ABSL_SHARED_LOCKS_REQUIRED(mutex_);
+  Command& Append(Slot slot, std::vector<uint32_t> after)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  absl::Status Hold(const KernelState& kernel)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void LetGo(uint64_t module_id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  absl::Status Instantiate() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RetireBackend() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  absl::Status QueueOn(StreamState& stream, StreamInterface& backend)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  ExecutorState& executor_;
+  const uint32_t id_;
+
+  mutable absl::Mutex mutex_;
+  // Retired backends share it, since it must outlive them.
+  std::shared_ptr<CommandList> commands_ ABSL_PT_GUARDED_BY(mutex_);
+  std::vector<Slot> slots_ ABSL_GUARDED_BY(mutex_);
+  std::vector<OpenBody> open_ ABSL_GUARDED_BY(mutex_);
+  uint32_t last_body_ ABSL_GUARDED_BY(mutex_) = 0;
+  HeldModules modules_ ABSL_GUARDED_BY(mutex_);
+  bool has_flags_ ABSL_GUARDED_BY(mutex_) = false;
+  bool finalized_ ABSL_GUARDED_BY(mutex_) = false;
+  WorkLabel label_ ABSL_GUARDED_BY(mutex_);
+  CommandBuffer::Statistics statistics_ ABSL_GUARDED_BY(mutex_);
+
+  // Null if the commands are replayed, or if it is stale.
+  std::unique_ptr<CommandBufferInterface> backend_ ABSL_GUARDED_BY(mutex_);
+  bool stale_ ABSL_GUARDED_BY(mutex_) = false;
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_COMMANDS_COMMAND_BUFFER_STATE_H_

@@ -1,0 +1,257 @@
+#include "stream_executor/platform/internal/executor_state.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/internal/process_state.h"
+#include "stream_executor/platform/internal/status_macros.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+using absl::StrCat;
+
+// An owner comes from the caller, and its executor may be gone.
+class LiveExecutors {
+ public:
+  struct Facts {
+    const void* platform;
+    std::string name;
+    std::shared_ptr<StreamSet> streams;
+  };
+
+  static LiveExecutors& Global() {
+    static auto* executors = new LiveExecutors;
+    return *executors;
+  }
+
+  void Add(const ExecutorState* state) {
+    absl::MutexLock lock(&mutex_);
+    states_.insert(state);
+  }
+  void Remove(const ExecutorState* state) {
+    absl::MutexLock lock(&mutex_);
+    states_.erase(state);
+  }
+  std::optional<Facts> Find(const void* owner) {
+    absl::ReaderMutexLock lock(&mutex_);
+    if (!states_.contains(owner)) return std::nullopt;
+    const auto& state = *static_cast<const ExecutorState*>(owner);
+    return Facts{state.platform, state.name, state.streams};
+  }
+
+ private:
+  absl::Mutex mutex_;
+  absl::flat_hash_set<const void*> states_ ABSL_GUARDED_BY(mutex_);
+};
+
+absl::Status CheckNotNull(const DeviceMemoryBase& memory,
+                          std::string_view what) {
+  if (!memory.is_null() || memory.size() == 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      StrCat(what, " is null, but has a size of ", memory.size(), " bytes"));
+}
+
+}  // namespace
+
+ExecutorState::ExecutorState(const void* platform, std::string name,
+                             std::unique_ptr<StreamExecutorInterface> backend,
+                             std::shared_ptr<Reaper> reaper,
+                             Allocator::Options options)
+    : platform(platform),
+      name(std::move(name)),
+      backend(std::move(backend)),
+      device(this->backend->description()),
+      streams(std::make_shared<StreamSet>()),
+      health(std::make_shared<Health>([weak = std::weak_ptr(streams)] {
+        const auto set = weak.lock();
+        return set == nullptr ? "" : set->DescribeRecentWork();
+      })),
+      reaper(std::move(reaper)),
+      allocator(*this->backend, *streams, *this->reaper, options),
+      modules(*this->backend, this->name, *streams, *this->reaper),
+      staged_copier(*this->backend) {
+  LiveExecutors::Global().Add(this);
+}
+
+ExecutorState::~ExecutorState() {
+  LiveExecutors::Global().Remove(this);
+  reaper->Stop();
+}
+
+absl::Status ExecutorState::CheckOwner(const void* owner,
+                                       std::string_view what) const {
+  if (owner == this) return absl::OkStatus();
+  const auto other = LiveExecutors::Global().Find(owner);
+  if (!other) {
+    return absl::InvalidArgumentError(
+        StrCat(what, " isn't of ", name, ", or of any live executor"));
+  }
+  return absl::InvalidArgumentError(
+      other->name == name
+          ? StrCat(what, " belongs to another executor of ", name)
+          : StrCat(what, " belongs to ", other->name, ", not to ", name));
+}
+
+absl::Status ExecutorState::CheckCopyable(const DeviceMemoryBase& memory,
+                                          std::string_view what) {
+  SE_RETURN_IF_ERROR(CheckNotNull(memory, what));
+  if (memory.owner() == this || memory.owner() == nullptr) [[likely]]
+    return absl::OkStatus();
+  const auto other = LiveExecutors::Global().Find(memory.owner());
+  if (!other || other->platform != platform)
+    return CheckOwner(memory.owner(), what);
+  other->streams->AddUsers(streams);
+  return absl::OkStatus();
+}
+
+absl::Status ExecutorState::CheckAccessible(const DeviceMemoryBase& memory,
+                                            std::string_view what) {
+  if (memory.owner() == this || memory.owner() == nullptr) [[likely]]
+    return absl::OkStatus();
+  const auto other = LiveExecutors::Global().Find(memory.owner());
+  absl::Status status = CheckOwner(memory.owner(), what);
+  if (!other || other->platform != platform) return status;
+  absl::ReaderMutexLock lock(&mutex_);
+  for (const auto& peer : peers_) {
+    if (peer.lock() == other->streams) return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(
+      StrCat(status.message(), "; copy it, or call EnablePeerAccess"));
+}
+
+absl::Status ExecutorState::CheckLaunch(const LaunchDimensions& dims,
+                                        const KernelState& kernel,
+                                        KernelArgs args) {
+  if (kernel.IsPlainLaunch(dims, args, this)) return absl::OkStatus();
+  SE_RETURN_IF_ERROR(kernel.CheckArguments(args));
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (!args.type(i).is_memory() || CheckAccessible(args.memory(i), "").ok())
+      continue;
+    return CheckAccessible(
+        args.memory(i),
+        StrCat("argument ", i, " of kernel '", kernel.demangled_name(), "'"));
+  }
+  return health->Observe(kernel.CheckDimensions(dims));
+}
+
+absl::Status ExecutorState::CheckCopy(const DeviceMemoryBase& source,
+                                      const DeviceMemoryBase& destination) {
+  SE_RETURN_IF_ERROR(CheckCopyable(source, "the source of a copy"));
+  SE_RETURN_IF_ERROR(CheckCopyable(destination, "the destination of a copy"));
+  if (source.size() > destination.size()) {
+    return absl::InvalidArgumentError(StrCat("can't copy ", source.size(),
+                                             " bytes into a destination of ",
+                                             destination.size()));
+  }
+  if (source.opaque() != destination.opaque() &&
+      source.Overlaps(DeviceMemoryBase(destination.opaque(), source.size()))) {
+    return absl::InvalidArgumentError(
+        "the source and the destination of a copy overlap");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ExecutorState::CheckFill(const DeviceMemoryBase& memory,
+                                      FillPattern pattern) {
+  SE_RETURN_IF_ERROR(CheckNotNull(memory, "the memory to fill"));
+  SE_RETURN_IF_ERROR(CheckAccessible(memory, "the memory to fill"));
+  if (pattern.size != 1 && pattern.size != 2 && pattern.size != 4) {
+    return absl::InvalidArgumentError(
+        StrCat("a fill's pattern has 1, 2 or 4 bytes, not ", pattern.size));
+  }
+  if (memory.size() != 0 &&
+      ((memory.address() | memory.size()) & (pattern.size - 1)) != 0) {
+    return absl::InvalidArgumentError(
+        StrCat("can't fill ", memory.size(), " bytes at 0x",
+               absl::Hex(memory.address()), " with a pattern of ", pattern.size,
+               ": the address and the size must be multiples of it"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ExecutorState::EnablePeerAccess(ExecutorState& peer) {
+  SE_RETURN_IF_ERROR(health->CheckUsable());
+  if (&peer == this) return absl::OkStatus();
+  if (peer.platform != platform) {
+    return absl::InvalidArgumentError(
+        StrCat(name, " and ", peer.name, " aren't of one platform"));
+  }
+  if (!backend->CanAccessPeer(*peer.backend)) {
+    return absl::UnimplementedError(
+        StrCat(name, " can't reach the memory of ", peer.name, "; copy it"));
+  }
+  SE_RETURN_IF_ERROR(health->Observe(backend->EnablePeerAccess(*peer.backend)));
+  peer.streams->AddUsers(streams);
+  absl::MutexLock lock(&mutex_);
+  std::erase_if(peers_, [&](const std::weak_ptr<StreamSet>& entry) {
+    return entry.expired() || entry.lock() == peer.streams;
+  });
+  peers_.push_back(peer.streams);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<DeviceMemoryBase> ExecutorState::Allocate(uint64_t count,
+                                                         uint64_t element_size,
+                                                         StreamState* stream) {
+  SE_RETURN_IF_ERROR(stream == nullptr
+                         ? health->CheckUsable()
+                         : stream->CheckUncaptured("an allocation"));
+  uint64_t size = 0;
+  if (__builtin_mul_overflow(count, element_size, &size)) {
+    return absl::InvalidArgumentError(StrCat("the size of ", count,
+                                             " elements of ", element_size,
+                                             " bytes overflows 64 bits"));
+  }
+  if (size == 0) return DeviceMemoryBase();
+  SE_ASSIGN_OR_RETURN(void* address,
+                      health->Observe(allocator.Allocate(size, stream)));
+  return DeviceMemoryBase(address, size, this);
+}
+
+absl::Status ExecutorState::Deallocate(const DeviceMemoryBase& memory,
+                                       StreamState* stream) {
+  SE_RETURN_IF_ERROR(ProcessState::CheckNotForked());
+  if (memory.is_null()) return absl::OkStatus();
+  if (memory.owner() != nullptr)
+    SE_RETURN_IF_ERROR(CheckOwner(memory.owner(), "the memory to free"));
+  // Where the driver can't be asked about a capture, wait for every stream.
+  if (stream != nullptr && stream->exported() &&
+      (ProcessState::InCallback() || health->faulted())) {
+    stream = nullptr;
+  }
+  if (stream != nullptr && stream->exported())
+    SE_RETURN_IF_ERROR(stream->CheckUncaptured("a free"));
+  return allocator.Deallocate(memory, stream);
+}
+
+absl::Status ExecutorState::RetainInCapture(
+    StreamInterface& stream, std::shared_ptr<const void> object) {
+  return stream.RetainInCapture(std::shared_ptr<const void>(
+      new std::shared_ptr<const void>(std::move(object)),
+      [reaper = reaper](std::shared_ptr<const void>* held) {
+        if (ProcessState::Gone()) return Abandon(held);
+        reaper->Destroy({}, std::unique_ptr<std::shared_ptr<const void>>(held));
+      }));
+}
+
+absl::StatusOr<std::shared_ptr<StreamState>> ExecutorState::TakeRecorder() {
+  if (absl::MutexLock lock(&mutex_); !recorders_.empty()) {
+    std::shared_ptr<StreamState> recorder = std::move(recorders_.back());
+    recorders_.pop_back();
+    return recorder;
+  }
+  SE_ASSIGN_OR_RETURN(auto stream, health->Observe(backend->CreateStream({})));
+  return std::make_shared<StreamState>(*backend, health, std::move(stream),
+                                       StreamState::Role::kRecorder);
+}
+
+void ExecutorState::ReturnRecorder(std::shared_ptr<StreamState> recorder) {
+  absl::MutexLock lock(&mutex_);
+  recorders_.push_back(std::move(recorder));
+}
+
+}  // namespace stream_executor::inline v1::internal

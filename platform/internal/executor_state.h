@@ -1,0 +1,85 @@
+// The parts of a StreamExecutor, and the checks that need them. Its address is
+// the `owner` of the executor's memory and module handles. Thread-safe.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_EXECUTOR_STATE_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_EXECUTOR_STATE_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/internal/memory/allocator.h"
+#include "stream_executor/platform/internal/memory/staged_copier.h"
+#include "stream_executor/platform/internal/modules/kernel_state.h"
+#include "stream_executor/platform/internal/modules/module_table.h"
+#include "stream_executor/platform/internal/streams/fence.h"
+#include "stream_executor/platform/internal/streams/reaper.h"
+
+namespace stream_executor::inline v1::internal {
+
+struct ExecutorState {
+  // `platform` only tells whether two executors share one.
+  ExecutorState(const void* platform, std::string name,
+                std::unique_ptr<StreamExecutorInterface> backend,
+                std::shared_ptr<Reaper> reaper, Allocator::Options options);
+  // All work has finished.
+  ~ExecutorState();
+
+  // Checks of work, for streams and command buffers alike. `what` is "the
+  // source". Another executor whose memory is accepted fences our streams.
+
+  absl::Status CheckLaunch(const LaunchDimensions& dims,
+                           const KernelState& kernel, KernelArgs args);
+  absl::Status CheckCopy(const DeviceMemoryBase& source,
+                         const DeviceMemoryBase& destination);
+  absl::Status CheckFill(const DeviceMemoryBase& memory, FillPattern pattern);
+  // For a copy, which takes any memory of the platform.
+  absl::Status CheckCopyable(const DeviceMemoryBase& memory,
+                             std::string_view what);
+  // For a kernel, which takes ours and our peers'.
+  absl::Status CheckAccessible(const DeviceMemoryBase& memory,
+                               std::string_view what);
+  // kInvalidArgument unless `owner` is this executor.
+  absl::Status CheckOwner(const void* owner, std::string_view what) const;
+
+  absl::Status EnablePeerAccess(ExecutorState& peer);
+
+  // In the order of `stream`, if there is one.
+  absl::StatusOr<DeviceMemoryBase> Allocate(uint64_t count,
+                                            uint64_t element_size,
+                                            StreamState* stream);
+  absl::Status Deallocate(const DeviceMemoryBase& memory, StreamState* stream);
+
+  // Lets a captured graph hold `object`. The driver's thread that drops it may
+  // call no driver, so the reaper does.
+  absl::Status RetainInCapture(StreamInterface& stream,
+                               std::shared_ptr<const void> object);
+
+  // Streams for CommandBuffer::AddCaptured, which are kept between uses.
+  absl::StatusOr<std::shared_ptr<StreamState>> TakeRecorder();
+  void ReturnRecorder(std::shared_ptr<StreamState> recorder);
+
+  const void* const platform;
+  const std::string name;
+  const std::unique_ptr<StreamExecutorInterface> backend;
+  const DeviceDescription device;
+  const std::shared_ptr<StreamSet> streams;
+  const std::shared_ptr<Health> health;
+  const std::shared_ptr<Reaper> reaper;
+  Allocator allocator;
+  ModuleTable modules;
+  StagedCopier staged_copier;
+
+ private:
+  absl::Mutex mutex_;
+  std::vector<std::weak_ptr<StreamSet>> peers_ ABSL_GUARDED_BY(mutex_);
+  std::vector<std::shared_ptr<StreamState>> recorders_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_EXECUTOR_STATE_H_

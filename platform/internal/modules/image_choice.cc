@@ -1,0 +1,130 @@
+#include "stream_executor/platform/internal/modules/image_choice.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/images/image_info.h"
+#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/source/source_image.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+std::string Named(std::string_view what, std::string_view path) {
+  return path.empty() ? std::string(what)
+                      : absl::StrCat(what, " in '", path, "'");
+}
+
+}  // namespace
+
+ContentHash Candidate::Hash() const {
+  const std::string how = absl::StrCat(part_index, image.overlap ? "+" : "");
+  std::vector<std::string_view> parts = {image.bytes, image.format, how};
+  parts.insert(parts.end(), image.compiler_options.begin(),
+               image.compiler_options.end());
+  return ContentHash::Of(parts);
+}
+
+ImageChoice::ImageChoice(const LoaderSpecData& spec,
+                         StreamExecutorInterface& device, bool overlap)
+    : spec_(spec), device_(device) {
+  const absl::Span<const std::string_view> formats = device.image_formats();
+  for (size_t i = 0; i < spec.images().size(); ++i) {
+    const ImageSpec& image = spec.images()[i];
+    if (std::ranges::find(formats, image.format) == formats.end()) {
+      reasons_.push_back(
+          absl::StrCat(Named(image.format, image.path.value_or("")),
+                       ": not a format of this platform"));
+    } else if (const absl::Status status = AddCandidates(i, overlap);
+               !status.ok()) {
+      reasons_.push_back(
+          absl::StrCat(absl::IsNotFound(status)
+                           ? image.format
+                           : Named(image.format, image.path.value_or("")),
+                       ": ", status.message()));
+      VLOG(1) << "passing over an image, " << reasons_.back();
+      if (!first_bad_image_) first_bad_image_ = status.code();
+    }
+  }
+  std::ranges::stable_sort(candidates_, {}, [](const Candidate& candidate) {
+    return candidate.part.rank;
+  });
+}
+
+absl::Status ImageChoice::AddCandidates(size_t index, bool overlap) {
+  const ImageSpec& entry = spec_.images()[index];
+  Image image = {.format = entry.format,
+                 .bytes = entry.bytes.view(),
+                 .compiler_options = spec_.compiler_options(),
+                 .overlap = overlap};
+  std::shared_ptr<const std::string> prepared;
+  const auto replace = [&](std::string bytes) {
+    prepared = std::make_shared<const std::string>(std::move(bytes));
+    image.bytes = *prepared;
+  };
+  if (entry.path) {
+    image.path = *entry.path;
+    SE_ASSIGN_OR_RETURN(std::string bytes,
+                        ReadFile(*entry.path, images::kMaxImageBytes));
+    replace(std::move(bytes));
+  }
+  if (image.bytes.empty() || image.bytes.data() == nullptr)
+    return absl::InvalidArgumentError("it is empty");
+  if (image.bytes.size() > images::kMaxImageBytes) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("it has ", image.bytes.size(), " bytes, and the limit is ",
+                     images::kMaxImageBytes));
+  }
+  if (IsSourceFormat(image.format)) {
+    SE_ASSIGN_OR_RETURN(
+        std::string text,
+        MakeSelfContained(image.bytes, image.path, image.compiler_options));
+    replace(std::move(text));
+  }
+
+  SE_ASSIGN_OR_RETURN(std::vector<ImagePart> parts, device_.MatchImage(image));
+  if (parts.empty()) return absl::InvalidArgumentError("it holds no code");
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (parts[i].misfit.empty()) {
+      candidates_.push_back({index, i, std::move(parts[i]), image, prepared});
+    } else {
+      reasons_.push_back(absl::StrCat(Named(parts[i].description, image.path),
+                                      ": ", parts[i].misfit));
+    }
+  }
+  return absl::OkStatus();
+}
+
+void ImageChoice::NoteRefusal(const Candidate& candidate,
+                              const absl::Status& status) {
+  reasons_.push_back(
+      absl::StrCat(Named(candidate.part.description, candidate.image.path),
+                   ": ", status.message()));
+  if (!first_refusal_) first_refusal_ = status.code();
+  if (&candidate != &candidates_.back())
+    LOG(WARNING) << "trying the next image, after " << reasons_.back();
+}
+
+absl::Status ImageChoice::Failure(std::string_view executor_name) const {
+  if (spec_.images().empty())
+    return absl::InvalidArgumentError("the spec has no image");
+  const std::string& target = device_.description().target;
+  const absl::StatusCode code = first_refusal_.value_or(
+      first_bad_image_.value_or(absl::StatusCode::kFailedPrecondition));
+  std::string message =
+      absl::StrCat("no image runs on ", executor_name, " (", target,
+                   "):", reasons_.size() == 1 ? " " : "\n  ",
+                   absl::StrJoin(reasons_, "\n  "));
+  if (code == absl::StatusCode::kFailedPrecondition) {
+    absl::StrAppend(&message, "\nAdd an image for ", target,
+                    " in one of these formats: ",
+                    absl::StrJoin(device_.image_formats(), ", "), ".");
+  }
+  return absl::Status(code, message);
+}
+
+}  // namespace stream_executor::inline v1::internal

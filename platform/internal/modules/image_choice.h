@@ -1,0 +1,58 @@
+// Reads a spec's images, puts what fits the device in order, and explains why
+// nothing did.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_IMAGE_CHOICE_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_IMAGE_CHOICE_H_
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "stream_executor/platform/backend/content_hash.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/module_spec.h"
+
+namespace stream_executor::inline v1::internal {
+
+// One part of one image, which should run.
+struct Candidate {
+  ContentHash Hash() const;
+
+  size_t image_index;
+  size_t part_index;
+  ImagePart part;
+  Image image;  // Views the spec, or `prepared`.
+  // Set unless the image is the spec's bytes as they are.
+  std::shared_ptr<const std::string> prepared;
+};
+
+class ImageChoice {
+ public:
+  // `spec` and `device` must outlive it.
+  ImageChoice(const LoaderSpecData& spec, StreamExecutorInterface& device,
+              bool overlap);
+
+  // The best first.
+  const std::vector<Candidate>& candidates() const { return candidates_; }
+  void NoteRefusal(const Candidate& candidate, const absl::Status& status);
+  // Lists every image with its reason.
+  absl::Status Failure(std::string_view executor_name) const;
+
+ private:
+  absl::Status AddCandidates(size_t index, bool overlap);
+
+  const LoaderSpecData& spec_;
+  StreamExecutorInterface& device_;
+  std::vector<Candidate> candidates_;
+  std::vector<std::string> reasons_;
+  std::optional<absl::StatusCode> first_refusal_;
+  std::optional<absl::StatusCode> first_bad_image_;
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_IMAGE_CHOICE_H_

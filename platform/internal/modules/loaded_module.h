@@ -1,0 +1,70 @@
+// One driver load, with the table's own copy of its image. It finds kernels and
+// globals by their source names. Thread-safe.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_LOADED_MODULE_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_LOADED_MODULE_H_
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/internal/modules/image_choice.h"
+#include "stream_executor/platform/module.h"
+
+namespace stream_executor::inline v1::internal {
+
+class LoadedModule {
+ public:
+  static absl::StatusOr<std::unique_ptr<LoadedModule>> Load(
+      StreamExecutorInterface& device, const Candidate& candidate);
+
+  const std::shared_ptr<const std::string>& bytes() const { return bytes_; }
+  bool stateful() const { return backend_->contents().stateful; }
+  ModuleInfo Info() const;
+
+  // The kernel lives as long as the module.
+  absl::StatusOr<KernelInterface*> GetKernel(std::string_view name);
+  absl::StatusOr<DeviceMemoryBase> GetGlobal(std::string_view name);
+  const std::vector<std::string>& globals() const {
+    return backend_->contents().globals;
+  }
+
+ private:
+  // Names as the image has them.
+  class Names {
+   public:
+    Names() = default;
+    Names(const std::vector<std::string>& names, bool listed);
+    absl::StatusOr<std::string> Resolve(std::string_view name,
+                                        std::string_view kind) const;
+
+   private:
+    bool listed_ = false;
+    std::vector<std::string_view> sorted_;
+  };
+
+  explicit LoadedModule(const Candidate& candidate);
+
+  const std::shared_ptr<const std::string> bytes_;
+  const size_t image_index_;
+  const std::string format_;
+  const std::string chosen_;
+  std::unique_ptr<ModuleInterface> backend_;
+  Names kernel_names_;
+  Names global_names_;
+
+  absl::Mutex mutex_;
+  absl::flat_hash_map<std::string, std::unique_ptr<KernelInterface>> kernels_
+      ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<std::string, DeviceMemoryBase> globals_
+      ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_LOADED_MODULE_H_

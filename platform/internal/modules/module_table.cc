@@ -1,0 +1,306 @@
+// The mutex is never held in a driver, nor while bytes are hashed or compared.
+
+#include "stream_executor/platform/internal/modules/module_table.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "absl/log/log.h"
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/internal/process_state.h"
+
+namespace stream_executor::inline v1::internal {
+namespace {
+
+// A stateless module may be loaded through any number of specs.
+constexpr size_t kMaxKeysOfStateless = 32;
+
+uint64_t NewId() {
+  static std::atomic<uint64_t> last = 0;
+  return ++last;
+}
+
+}  // namespace
+
+struct ModuleTable::Request {
+  const ImageSpec& image() const {
+    return spec.images()[candidate.image_index];
+  }
+  bool borrows() const { return !image().path && !image().bytes.is_owned(); }
+  Key SpecKey() const { return {By::kSpec, hash, spec.id()}; }
+  Key AddressKey() const {
+    return {By::kAddress, hash,
+            reinterpret_cast<uintptr_t>(image().bytes.view().data())};
+  }
+
+  const LoaderSpecData& spec;
+  SpecKind kind;
+  const LoadOptions& options;
+  const Candidate& candidate;
+  ContentHash hash;
+};
+
+// A driver load that others may wait for.
+struct ModuleTable::Flight {
+  bool landed = false;
+  absl::Status status;
+};
+
+ModuleReference::ModuleReference(const ModuleReference& other) {
+  if (!other) return;
+  absl::MutexLock lock(&other.entry_->table->mutex_);
+  *this = other.entry_->table->Reference(*other.entry_);
+}
+
+ModuleReference::~ModuleReference() {
+  if (entry_ == nullptr || ProcessState::Gone()) return;
+  ModuleTable& table = *entry_->table;
+  absl::MutexLock lock(&table.mutex_);
+  table.Release(*entry_, /*may_cache=*/true);
+}
+
+ModuleTable::ModuleTable(StreamExecutorInterface& device,
+                         std::string executor_name, const StreamSet& streams,
+                         Reaper& reaper)
+    : device_(device),
+      executor_name_(std::move(executor_name)),
+      can_overlap_(device.description().capabilities.kernel_overlap),
+      streams_(streams),
+      reaper_(reaper) {}
+
+ModuleTable::~ModuleTable() = default;
+
+bool ModuleTable::Overlaps(const LoadOptions& options) const {
+  return options.overlap && can_overlap_;
+}
+
+ModuleTable::Key ModuleTable::KnownKey(const LoaderSpecData& spec,
+                                       const LoadOptions& options) const {
+  return {By::kKnown, {}, spec.id() * 2 + (Overlaps(options) ? 1 : 0)};
+}
+
+std::optional<ModuleTable::Acquired> ModuleTable::AcquireKnown(
+    const LoaderSpecData& spec, SpecKind kind, const LoadOptions& options) {
+  const Key key = KnownKey(spec, options);
+  std::shared_ptr<const std::string> bytes;
+  size_t index = 0;
+  {
+    absl::MutexLock lock(&mutex_);
+    const Link* link = Newest(key);
+    if (link == nullptr || link->image_index >= spec.images().size() ||
+        (link->entry->module->stateful() &&
+         (options.private_instance || kind == SpecKind::kKernel)))
+      return std::nullopt;
+    bytes = link->entry->module->bytes();
+    index = link->image_index;
+  }
+  if (spec.images()[index].bytes.view() != *bytes) return std::nullopt;
+
+  absl::MutexLock lock(&mutex_);
+  const Link* link = Newest(key);
+  if (link == nullptr || link->entry->module->bytes() != bytes)
+    return std::nullopt;
+  ++statistics_.shared_loads;
+  return Acquired{Reference(*link->entry), index};
+}
+
+absl::StatusOr<ModuleTable::Acquired> ModuleTable::Acquire(
+    const LoaderSpecData& spec, SpecKind kind, const LoadOptions& options) {
+  if (std::optional<Acquired> known = AcquireKnown(spec, kind, options))
+    return *std::move(known);
+  ImageChoice choice(spec, device_, Overlaps(options));
+  for (const Candidate& candidate : choice.candidates()) {
+    absl::StatusOr<Acquired> acquired =
+        AcquireCandidate({spec, kind, options, candidate, candidate.Hash()});
+    if (acquired.ok() || IsDeviceFault(acquired.status())) return acquired;
+    choice.NoteRefusal(candidate, acquired.status());
+  }
+  return choice.Failure(executor_name_);
+}
+
+absl::StatusOr<ModuleTable::Acquired> ModuleTable::AcquireCandidate(
+    const Request& request) {
+  const size_t index = request.candidate.image_index;
+  const auto flight = std::make_shared<Flight>();
+  for (absl::MutexLock lock(&mutex_);;) {
+    if (ModuleEntry* entry = FindShared(request)) {
+      ++statistics_.shared_loads;
+      NoteSpec(*entry, request);
+      return Acquired{Reference(*entry), index};
+    }
+    const auto [place, is_ours] = flights_.try_emplace(request.hash, flight);
+    if (is_ours) break;
+    const std::shared_ptr<Flight> other = place->second;
+    mutex_.Await(absl::Condition(&other->landed));
+    if (!other->status.ok()) return other->status;
+  }
+
+  reaper_.CatchUp();
+  VLOG(1) << executor_name_ << " loads " << request.candidate.part.description;
+  absl::StatusOr<std::unique_ptr<LoadedModule>> module =
+      LoadedModule::Load(device_, request.candidate);
+
+  absl::MutexLock lock(&mutex_);
+  flights_.erase(request.hash);
+  flight->landed = true;
+  flight->status = module.status();
+  if (!module.ok()) return module.status();
+  return Acquired{Reference(Insert(request, *std::move(module))), index,
+                  /*fresh=*/true};
+}
+
+ModuleEntry* ModuleTable::FindShared(const Request& request) {
+  if (const Link* link = Newest({By::kContent, request.hash, 0}))
+    return link->entry;
+  if (request.options.private_instance) return nullptr;
+  const Link* same_spec = Newest(request.SpecKey());
+  const Link* same_address =
+      request.borrows() ? Newest(request.AddressKey()) : nullptr;
+  if (request.kind == SpecKind::kKernel && same_address != nullptr)
+    return same_address->entry;
+  if (same_spec != nullptr) return same_spec->entry;
+  // A module spec adopts what only kernel specs have held.
+  if (!request.image().path) same_address = Newest(request.AddressKey());
+  return request.kind == SpecKind::kModule && same_address != nullptr &&
+                 !same_address->entry->had_module_spec
+             ? same_address->entry
+             : nullptr;
+}
+
+ModuleEntry& ModuleTable::Insert(const Request& request,
+                                 std::unique_ptr<LoadedModule> module) {
+  ++statistics_.driver_loads;
+  // It starts as a cached module does, without a reference.
+  cached_bytes_ += module->bytes()->size();
+  ModuleEntry& entry =
+      cached_.emplace_back(ModuleEntry{this, std::move(module)});
+  entry.position = std::prev(cached_.end());
+  const size_t index = request.candidate.image_index;
+  if (!entry.module->stateful()) {
+    AddKey(entry, {By::kContent, request.hash, 0}, index);
+  } else if (!request.options.private_instance && !request.image().path) {
+    AddKey(entry, request.AddressKey(), index);
+  }
+  NoteSpec(entry, request);
+  return entry;
+}
+
+void ModuleTable::NoteSpec(ModuleEntry& entry, const Request& request) {
+  const size_t index = request.candidate.image_index;
+  if (entry.module->stateful()) {
+    if (request.options.private_instance) return;
+    // The address stands for a kernel spec that borrows.
+    if (request.kind == SpecKind::kKernel && request.borrows()) return;
+    entry.had_module_spec |= request.kind == SpecKind::kModule;
+    AddKey(entry, request.SpecKey(), index);
+  } else if (entry.keys.size() >= kMaxKeysOfStateless) {
+    RemoveKey(entry, entry.keys[1]);  // The oldest, after that of its content.
+    entry.keys.erase(entry.keys.begin() + 1);
+  }
+  // A file, and what a source includes, must be read again each time.
+  if (request.candidate.prepared == nullptr)
+    AddKey(entry, KnownKey(request.spec, request.options), index);
+}
+
+const ModuleTable::Link* ModuleTable::Newest(const Key& key) {
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? nullptr : &found->second.back();
+}
+
+void ModuleTable::AddKey(ModuleEntry& entry, const Key& key,
+                         size_t image_index) {
+  if (std::ranges::find(entry.keys, key) == entry.keys.end()) {
+    entry.keys.push_back(key);
+  } else {
+    RemoveKey(entry, key);
+  }
+  by_key_[key].push_back({&entry, image_index});
+}
+
+void ModuleTable::RemoveKey(ModuleEntry& entry, const Key& key) {
+  const auto found = by_key_.find(key);
+  auto& links = found->second;
+  links.erase(std::ranges::find(links, &entry, &Link::entry));
+  if (links.empty()) by_key_.erase(found);
+}
+
+ModuleReference ModuleTable::Reference(ModuleEntry& entry) {
+  ++statistics_.references;
+  if (entry.references++ == 0) {
+    live_.splice(live_.end(), cached_, entry.position);
+    cached_bytes_ -= entry.module->bytes()->size();
+    entry.id = NewId();
+    by_id_.emplace(entry.id, &entry);
+  }
+  return ModuleReference(&entry);
+}
+
+void ModuleTable::Release(ModuleEntry& entry, bool may_cache) {
+  --statistics_.references;
+  if (--entry.references > 0) return;
+  by_id_.erase(entry.id);
+  const uint64_t size = entry.module->bytes()->size();
+  cached_.splice(cached_.end(), live_, entry.position);
+  cached_bytes_ += size;
+  if (!may_cache || entry.module->stateful() || size > kMaxCachedBytes)
+    Remove(entry);
+  while (cached_.size() > kMaxCachedModules || cached_bytes_ > kMaxCachedBytes)
+    Remove(cached_.front());
+}
+
+void ModuleTable::Remove(ModuleEntry& entry) {
+  for (const Key& key : entry.keys) RemoveKey(entry, key);
+  cached_bytes_ -= entry.module->bytes()->size();
+  reaper_.Destroy(streams_.Now(), std::move(entry.module));
+  cached_.erase(entry.position);
+}
+
+void ModuleTable::Discard(Acquired acquired) {
+  absl::MutexLock lock(&mutex_);
+  Release(*std::exchange(acquired.module.entry_, nullptr), !acquired.fresh);
+}
+
+uint64_t ModuleTable::KeepAsLoad(ModuleReference module) {
+  ModuleEntry& entry = *std::exchange(module.entry_, nullptr);
+  absl::MutexLock lock(&mutex_);
+  ++entry.loads;
+  return entry.id;
+}
+
+absl::Status ModuleTable::Unload(uint64_t id) {
+  absl::MutexLock lock(&mutex_);
+  const auto found = by_id_.find(id);
+  if (found == by_id_.end() || found->second->loads == 0) {
+    return absl::NotFoundError(absl::StrCat(
+        "module ", id, " has been unloaded as often as it was loaded"));
+  }
+  --found->second->loads;
+  Release(*found->second, /*may_cache=*/true);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<ModuleReference> ModuleTable::Find(uint64_t id) {
+  absl::MutexLock lock(&mutex_);
+  const auto found = by_id_.find(id);
+  if (found == by_id_.end())
+    return absl::NotFoundError(absl::StrCat("module ", id, " was unloaded"));
+  return Reference(*found->second);
+}
+
+std::vector<ModuleReference> ModuleTable::AllReferenced() {
+  std::vector<ModuleReference> all;
+  absl::MutexLock lock(&mutex_);
+  all.reserve(live_.size());
+  for (ModuleEntry& entry : live_) all.push_back(Reference(entry));
+  return all;
+}
+
+ModuleStatistics ModuleTable::GetStatistics() const {
+  absl::MutexLock lock(&mutex_);
+  ModuleStatistics statistics = statistics_;
+  statistics.live_modules = live_.size();
+  statistics.cached_modules = cached_.size();
+  return statistics;
+}
+
+}  // namespace stream_executor::inline v1::internal

@@ -1,0 +1,170 @@
+// An executor's loaded modules: counting, identity, ownership, concurrency and
+// unloading, the same for every backend. docs/modules.md gives the rules.
+// Thread-safe.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_MODULE_TABLE_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_MODULE_TABLE_H_
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/internal/modules/loaded_module.h"
+#include "stream_executor/platform/internal/streams/fence.h"
+#include "stream_executor/platform/internal/streams/reaper.h"
+#include "stream_executor/platform/module.h"
+
+namespace stream_executor::inline v1::internal {
+
+class ModuleTable;
+struct ModuleEntry;
+
+// Keeps a module loaded. Dropping one calls no driver.
+class ModuleReference {
+ public:
+  ModuleReference() = default;
+  ModuleReference(const ModuleReference& other);
+  ModuleReference(ModuleReference&& other) noexcept
+      : entry_(std::exchange(other.entry_, nullptr)) {}
+  ModuleReference& operator=(ModuleReference other) noexcept {
+    std::swap(entry_, other.entry_);
+    return *this;
+  }
+  ~ModuleReference();
+
+  explicit operator bool() const { return entry_ != nullptr; }
+  LoadedModule* operator->() const;
+  uint64_t id() const;
+
+ private:
+  friend class ModuleTable;
+  explicit ModuleReference(ModuleEntry* counted) : entry_(counted) {}
+
+  ModuleEntry* entry_ = nullptr;
+};
+
+class ModuleTable {
+ public:
+  static constexpr size_t kMaxCachedModules = 64;
+  static constexpr uint64_t kMaxCachedBytes = uint64_t{64} << 20;
+
+  enum class SpecKind : uint8_t { kModule, kKernel };
+  struct Acquired {
+    ModuleReference module;
+    size_t image_index = 0;  // In the caller's spec.
+    bool fresh = false;      // The driver loaded it for this call.
+  };
+
+  ModuleTable(StreamExecutorInterface& device, std::string executor_name,
+              const StreamSet& streams, Reaper& reaper);
+  // Unloads what is left. All work has finished.
+  ~ModuleTable();
+
+  absl::StatusOr<Acquired> Acquire(const LoaderSpecData& spec, SpecKind kind,
+                                   const LoadOptions& options);
+  // The quick part of Acquire, for a spec that was seen before.
+  std::optional<Acquired> AcquireKnown(const LoaderSpecData& spec,
+                                       SpecKind kind,
+                                       const LoadOptions& options);
+  // Undoes an Acquire, without leaving a fresh module in the cache.
+  void Discard(Acquired acquired);
+
+  // Makes a reference one of LoadModule's, and gives the id for Unload.
+  uint64_t KeepAsLoad(ModuleReference module);
+  absl::Status Unload(uint64_t id);
+
+  absl::StatusOr<ModuleReference> Find(uint64_t id);
+  std::vector<ModuleReference> AllReferenced();
+  ModuleStatistics GetStatistics() const;
+
+ private:
+  friend class ModuleReference;
+  friend struct ModuleEntry;
+
+  // The ways to find an entry.
+  enum class By : uint8_t {
+    kContent,  // A stateless module.
+    kSpec,     // Content and the id of a spec: a stateful one.
+    kAddress,  // Content and where it lay: a stateful one, for kernel specs.
+    kKnown,    // The id of a spec alone. The bytes are then compared.
+  };
+  using Key = std::tuple<By, ContentHash, uint64_t>;
+  struct Link {
+    ModuleEntry* entry;
+    size_t image_index;
+  };
+  struct Request;
+  struct Flight;
+
+  bool Overlaps(const LoadOptions& options) const;
+  Key KnownKey(const LoaderSpecData& spec, const LoadOptions& options) const;
+  absl::StatusOr<Acquired> AcquireCandidate(const Request& request);
+  ModuleEntry* FindShared(const Request& request)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  ModuleEntry& Insert(const Request& request,
+                      std::unique_ptr<LoadedModule> module)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void NoteSpec(ModuleEntry& entry, const Request& request)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  const Link* Newest(const Key& key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void AddKey(ModuleEntry& entry, const Key& key, size_t image_index)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RemoveKey(ModuleEntry& entry, const Key& key)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  ModuleReference Reference(ModuleEntry& entry)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Release(ModuleEntry& entry, bool may_cache)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void Remove(ModuleEntry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
+  StreamExecutorInterface& device_;
+  const std::string executor_name_;
+  const bool can_overlap_;
+  const StreamSet& streams_;
+  Reaper& reaper_;
+
+  mutable absl::Mutex mutex_;
+  // An entry is in one of the two lists. The cache's oldest is its first.
+  std::list<ModuleEntry> live_ ABSL_GUARDED_BY(mutex_);
+  std::list<ModuleEntry> cached_ ABSL_GUARDED_BY(mutex_);
+  uint64_t cached_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
+  absl::flat_hash_map<uint64_t, ModuleEntry*> by_id_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<Key, absl::InlinedVector<Link, 1>> by_key_
+      ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_map<ContentHash, std::shared_ptr<Flight>> flights_
+      ABSL_GUARDED_BY(mutex_);
+  ModuleStatistics statistics_ ABSL_GUARDED_BY(mutex_);
+};
+
+// Guarded by its table's mutex. While it has a reference, the first three
+// fields don't change.
+struct ModuleEntry {
+  ModuleTable* table;
+  std::unique_ptr<LoadedModule> module;
+  uint64_t id = 0;
+  uint64_t references = 0;
+  uint64_t loads = 0;  // Those of the references that are LoadModule's.
+  bool had_module_spec = false;
+  std::list<ModuleEntry>::iterator position = {};
+  std::vector<ModuleTable::Key> keys = {};
+};
+
+inline LoadedModule* ModuleReference::operator->() const {
+  return entry_->module.get();
+}
+inline uint64_t ModuleReference::id() const { return entry_->id; }
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_MODULE_TABLE_H_
