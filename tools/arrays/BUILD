@@ -19,3 +19,12 @@ se_cc_library(
         "@com_google_absl//absl/types:span",
     ],
 )
+
+filegroup(
+    name = "samples",
+    testonly = True,
+    srcs = glob(["testdata/*.npy"]),
+    visibility = ["//tools:users"],
+)
+
+exports_files(["arrays_test.cc"])

@@ -35,3 +35,5 @@ se_cc_library(
         "@com_google_absl//absl/types:span",
     ],
 )
+
+exports_files(["plan_test.cc"])

@@ -39,12 +39,18 @@ std::unique_ptr<Thunk> MakeThunk(const Plan::Control& control) {
       control.flag, MakeThunks(control.body), MakeThunks(control.else_body));
 }
 
+std::string_view Title(const Plan::Step& step) {
+  if (const auto* launch = std::get_if<Plan::Launch>(&step.action)) return launch->kernel;
+  if (const auto* control = std::get_if<Plan::Control>(&step.action)) return control->repeats ? "while" : "if";
+  return std::holds_alternative<Plan::Copy>(step.action) ? "copy" : "fill";
+}
+
 ThunkSequence MakeThunks(const std::vector<Plan::Step>& steps) {
   ThunkSequence thunks;
   for (const Plan::Step& step : steps) {
     std::unique_ptr<Thunk> thunk = std::visit(
         [](const auto& action) { return MakeThunk(action); }, step.action);
-    thunk->set_label(step.place);
+    thunk->set_label(absl::StrCat(step.place, " (", Title(step), ")"));
     thunks.Add(std::move(thunk));
   }
   return thunks;
