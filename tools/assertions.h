@@ -14,10 +14,12 @@ namespace stream_executor::inline v1::tools {
 
 template <typename T>
 std::string BytesOf(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
+  return {reinterpret_cast<const char*>(values.data()),
+          values.size() * sizeof(T)};
 }
 
-inline testing::AssertionResult Has(std::string_view text, std::string_view part) {
+inline testing::AssertionResult Has(std::string_view text,
+                                    std::string_view part) {
   if (text.find(part) != std::string_view::npos)
     return testing::AssertionSuccess() << "'" << part << "' is in: " << text;
   return testing::AssertionFailure() << "'" << part << "' isn't in: " << text;
@@ -26,7 +28,8 @@ inline testing::AssertionResult Has(std::string_view text, std::string_view part
 template <typename T>
 testing::AssertionResult FailsWith(const absl::StatusOr<T>& result,
                                    std::string_view part) {
-  if (result.ok()) return testing::AssertionFailure() << "no error with: " << part;
+  if (result.ok())
+    return testing::AssertionFailure() << "no error with: " << part;
   return Has(result.status().message(), part);
 }
 

@@ -9,8 +9,10 @@ namespace {
 
 TEST_F(CommandTest, EveryCommandHasHelpWithExamples) {
   EXPECT_TRUE(Exits(Streamexec({"--help"}), 0, "Exit status"));
-  for (const std::string name : {"run", "devices", "inspect", "compare", "conform"}) {
-    EXPECT_TRUE(Exits(Streamexec({name, "--help"}), 0, "Examples:\n  streamexec " + name));
+  for (const std::string name :
+       {"run", "devices", "inspect", "compare", "conform"}) {
+    EXPECT_TRUE(Exits(Streamexec({name, "--help"}), 0,
+                      "Examples:\n  streamexec " + name));
   }
   EXPECT_EQ(Streamexec({"help", "run"}).out, Streamexec({"run", "-h"}).out);
   EXPECT_TRUE(Exits(Streamexec({"--version"}), 0, "streamexec 1."));
@@ -22,7 +24,8 @@ TEST_F(CommandTest, BadUsageIsExplained) {
       {{"rnu", "plan.json"}, "unknown command 'rnu'; did you mean 'run'?"},
       {{"run", "plan.json", "--platfrom=host"}, "did you mean '--platform'?"},
       {{"run", "--repeet", "3", "plan.json"}, "did you mean '--repeat'?"},
-      {{"compare", "plan.json", "--platform", "a,b"}, "did you mean '--platforms'?"},
+      {{"compare", "plan.json", "--platform", "a,b"},
+       "did you mean '--platforms'?"},
       {{"run"}, "PLAN"},
       {{"run", "plan.json", "more.json"}, "unexpected argument 'more.json'"},
       {{"run", "plan.json", "--repeat", "-1"}, "--repeat"},
@@ -31,17 +34,22 @@ TEST_F(CommandTest, BadUsageIsExplained) {
       {{"compare", "plan.json", "--platforms", "host"}, "two or more"},
       {{"devices", "--plugin", "./absent.so"}, "absent.so"},
   };
-  for (const auto& [words, message] : cases) EXPECT_TRUE(Exits(Streamexec(words), 2, message));
+  for (const auto& [words, message] : cases)
+    EXPECT_TRUE(Exits(Streamexec(words), 2, message));
 }
 
 TEST_F(CommandTest, UnderJsonEvenErrorsAndHelpAreJson) {
-  EXPECT_EQ(Streamexec({"run", "--json", "--nonsense"}).At("/exit_status"), "2");
-  EXPECT_TRUE(Has(Streamexec({"run", "a\"\n\xFF.json", "--json"}).At("/error"), "a\"\n"));
-  EXPECT_TRUE(Has(Streamexec({"run", "--help", "--json"}).At("/help"), "--repeat"));
+  EXPECT_EQ(Streamexec({"run", "--json", "--nonsense"}).At("/exit_status"),
+            "2");
+  EXPECT_TRUE(Has(Streamexec({"run", "a\"\n\xFF.json", "--json"}).At("/error"),
+                  "a\"\n"));
+  EXPECT_TRUE(
+      Has(Streamexec({"run", "--help", "--json"}).At("/help"), "--repeat"));
 }
 
 TEST_F(CommandTest, WhatAKernelPrintsStaysOutOfTheJson) {
-  Edit("kernels.cc", "state[0] /= 2;", R"(state[0] /= 2; __builtin_puts("noise");)");
+  Edit("kernels.cc", "state[0] /= 2;",
+       R"(state[0] /= 2; __builtin_puts("noise");)");
   const Outcome outcome = Streamexec({"run", "plan.json", "--json"});
   EXPECT_EQ(outcome.At("/ok"), "true");
   EXPECT_TRUE(Has(outcome.err, "noise"));
@@ -70,7 +78,8 @@ TEST_F(CommandTest, LongWorkShowsProgressAtATerminal) {
 
 TEST_F(CommandTest, ANameCannotDriveTheTerminal) {
   Write("bad.json", R"({"\u001b[2J": 1})");
-  EXPECT_TRUE(Exits(Streamexec({"run", "bad.json"}), 2, "unknown key '\\x1b[2J'"));
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "bad.json"}), 2, "unknown key '\\x1b[2J'"));
 }
 
 TEST_F(CommandTest, DevicesGivesLimitsAndWhyAPlatformIsMissing) {
@@ -78,7 +87,8 @@ TEST_F(CommandTest, DevicesGivesLimitsAndWhyAPlatformIsMissing) {
   environment_["STREAMEXEC_HOST_THREADS"] = "3";
   const Outcome text = Streamexec({"devices"});
   EXPECT_TRUE(Exits(text, 0, "cuda  not available"));
-  for (const char* part : {"absent-libcuda.so", "3 cores", "1024 threads", "The default is host:0"})
+  for (const char* part : {"absent-libcuda.so", "3 cores", "1024 threads",
+                           "The default is host:0"})
     EXPECT_TRUE(Has(text.out, part));
   const Outcome json = Streamexec({"devices", "--json"});
   EXPECT_EQ(json.At("/platforms/0/available"), "false");
@@ -111,31 +121,39 @@ TEST_F(CommandTest, InspectOpensContainersAndDemangles) {
 
 TEST_F(CommandTest, InspectReadsHostModulesAndSource) {
   const Outcome module = Streamexec({"inspect", "stateful.so"});
-  for (const char* part : {"kernel add_table", "global table, 8 bytes", ", stateful", "host:0    fits"})
+  for (const char* part : {"kernel add_table", "global table, 8 bytes",
+                           ", stateful", "host:0    fits"})
     EXPECT_TRUE(Exits(module, 0, part));
-  EXPECT_TRUE(Exits(Streamexec({"inspect", "kernels.cc"}), 0, "4 arguments (4, 8, 8, 4 bytes)"));
+  EXPECT_TRUE(Exits(Streamexec({"inspect", "kernels.cc"}), 0,
+                    "4 arguments (4, 8, 8, 4 bytes)"));
 }
 
 TEST_F(CommandTest, InspectRefusesWhatIsNotAnImage) {
-  EXPECT_TRUE(Exits(Streamexec({"inspect", "x.npy"}), 2, "x.npy: it isn't a cubin"));
-  Write("cut", Read(Data("tests/plans/triton_softmax/softmax.cubin")).substr(0, 900));
+  EXPECT_TRUE(
+      Exits(Streamexec({"inspect", "x.npy"}), 2, "x.npy: it isn't a cubin"));
+  Write("cut",
+        Read(Data("tests/plans/triton_softmax/softmax.cubin")).substr(0, 900));
   EXPECT_TRUE(Exits(Streamexec({"inspect", "cut"}), 2, "cut: "));
 }
 
 TEST_F(CommandTest, CompareCountsTheStepsInsideLoops) {
   UseHostModule();
-  const Outcome outcome = Streamexec({"compare", "plan.json", "--platforms", "host,host"});
+  const Outcome outcome =
+      Streamexec({"compare", "plan.json", "--platforms", "host,host"});
   EXPECT_TRUE(Exits(outcome, 0, "agree through 20 steps"));
 }
 
 TEST_F(CommandTest, ConformWritesATableJsonAndJUnit) {
-  const std::string name = Streamexec({"conform", "--list", "--json"}).At("/cases/0");
-  EXPECT_TRUE(Exits(Streamexec({"conform", "--filter", "*" + name}), 0, "1 passed, 0 failed"));
-  const Outcome json = Streamexec(
-      {"conform", "--platform", "host", "--filter", "*" + name, "--json", "--junit", "r.xml"});
+  const std::string name =
+      Streamexec({"conform", "--list", "--json"}).At("/cases/0");
+  EXPECT_TRUE(Exits(Streamexec({"conform", "--filter", "*" + name}), 0,
+                    "1 passed, 0 failed"));
+  const Outcome json = Streamexec({"conform", "--platform", "host", "--filter",
+                                   "*" + name, "--json", "--junit", "r.xml"});
   EXPECT_EQ(json.At("/cases/0/outcome"), "passed");
   EXPECT_TRUE(Has(Read("r.xml"), R"(tests="1" failures="0")"));
-  EXPECT_TRUE(Exits(Streamexec({"conform", "--filter", "nothing at all"}), 2, "nothing at all"));
+  EXPECT_TRUE(Exits(Streamexec({"conform", "--filter", "nothing at all"}), 2,
+                    "nothing at all"));
   EXPECT_TRUE(Exits(Streamexec({"conform", "--platform", "host:4"}), 3));
 }
 

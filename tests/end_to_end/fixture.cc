@@ -29,32 +29,38 @@ std::string Drain(int descriptor) {
 }  // namespace
 
 std::string Outcome::At(const std::string& pointer) const {
-  const auto json = nlohmann::json::parse(out, nullptr, /*allow_exceptions=*/false);
+  const auto json =
+      nlohmann::json::parse(out, nullptr, /*allow_exceptions=*/false);
   const nlohmann::json::json_pointer place(pointer);
   if (!json.is_object() || !json.contains(place)) {
     ADD_FAILURE() << "no " << pointer << " in: " << out << err;
     return "";
   }
-  return json[place].is_string() ? json[place].get<std::string>() : json[place].dump();
+  return json[place].is_string() ? json[place].get<std::string>()
+                                 : json[place].dump();
 }
 
 testing::AssertionResult Exits(const Outcome& outcome, int exit_status,
                                std::string_view message) {
   if (outcome.exit_status == exit_status)
-    return Has(exit_status >= 2 ? outcome.err : outcome.out + outcome.err, message);
+    return Has(exit_status >= 2 ? outcome.err : outcome.out + outcome.err,
+               message);
   return testing::AssertionFailure()
-         << "the exit status is " << outcome.exit_status << ", not " << exit_status
-         << "\n" << outcome.out << outcome.err;
+         << "the exit status is " << outcome.exit_status << ", not "
+         << exit_status << "\n"
+         << outcome.out << outcome.err;
 }
 
 CommandTest::CommandTest() {
-  const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
+  const testing::TestInfo& test =
+      *testing::UnitTest::GetInstance()->current_test_info();
   folder_ = fs::absolute(testing::TempDir()) / test.name();
   fs::remove_all(folder_);
   for (const auto& entry : fs::directory_iterator("tests/end_to_end/testdata"))
     Write(entry.path().filename(), Read(Data(entry.path())));
   WriteArray<float>("x.npy", "float32", {0, 1, 2, 3, 4, 5, 6, 7});
-  WriteArray("y.npy", {{FindDType("float32").value(), {2, 4}}, BytesOf<float>({1, 3, 5, 7, 9, 11, 13, 15})});
+  WriteArray("y.npy", {{FindDType("float32").value(), {2, 4}},
+                       BytesOf<float>({1, 3, 5, 7, 9, 11, 13, 15})});
   // From 6 it goes 3, 10, 5, 16, 8, 4, 2, 1.
   WriteArray<int32_t>("start.npy", "int32", {6, 0, 0, 0});
   WriteArray<int32_t>("end.npy", "int32", {1, 8, 1, 0});
@@ -68,19 +74,23 @@ CommandTest::CommandTest() {
 
 CommandTest::~CommandTest() { fs::remove_all(folder_); }
 
-std::string CommandTest::Data(const std::string& path) { return fs::absolute(path); }
+std::string CommandTest::Data(const std::string& path) {
+  return fs::absolute(path);
+}
 
 void CommandTest::UseHostModule() const {
   Edit("plan.json", R"("source": "kernels.cc")", R"("host": "kernels.so")");
 }
 
-void CommandTest::Write(const std::string& path, std::string_view contents) const {
+void CommandTest::Write(const std::string& path,
+                        std::string_view contents) const {
   fs::create_directories((folder_ / path).parent_path());
   ASSERT_TRUE(ReplaceFile(folder_ / path, {contents}).ok()) << path;
 }
 
 std::string CommandTest::Read(const std::string& path) const {
-  const absl::StatusOr<std::string> contents = ReadFile(folder_ / path, 1 << 30);
+  const absl::StatusOr<std::string> contents =
+      ReadFile(folder_ / path, 1 << 30);
   EXPECT_TRUE(contents.ok()) << contents.status();
   return contents.value_or("");
 }
@@ -92,7 +102,8 @@ void CommandTest::Edit(const std::string& path, std::string_view from,
   Write(path, text.replace(text.find(from), from.size(), to));
 }
 
-void CommandTest::WriteArray(const std::string& path, const Array& array) const {
+void CommandTest::WriteArray(const std::string& path,
+                             const Array& array) const {
   Write(path, NpyHeader(array.type) + array.bytes);
 }
 
@@ -125,7 +136,8 @@ Outcome CommandTest::Streamexec(std::vector<std::string> words) const {
     EXPECT_EQ(pipe2(out, O_CLOEXEC), 0);
   }
   const std::string err_path = folder_.string() + ".stderr";
-  const int err = open(err_path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  const int err =
+      open(err_path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
 
   // This process has one thread, so its child may call anything.
   const pid_t child = fork();
@@ -133,10 +145,13 @@ Outcome CommandTest::Streamexec(std::vector<std::string> words) const {
     dup2(out[1], STDOUT_FILENO);
     dup2(at_terminal_ ? out[1] : err, STDERR_FILENO);
     // The test drivers are named by paths from where the test starts.
-    for (const char* name : {"STREAMEXEC_CUDA_LIBRARY", "STREAMEXEC_HIP_LIBRARY"}) {
-      if (const char* path = std::getenv(name)) setenv(name, Data(path).c_str(), 1);
+    for (const char* name :
+         {"STREAMEXEC_CUDA_LIBRARY", "STREAMEXEC_HIP_LIBRARY"}) {
+      if (const char* path = std::getenv(name))
+        setenv(name, Data(path).c_str(), 1);
     }
-    for (const auto& [name, value] : environment_) setenv(name.c_str(), value.c_str(), 1);
+    for (const auto& [name, value] : environment_)
+      setenv(name.c_str(), value.c_str(), 1);
     for (const auto& [resource, value] : limits_) {
       const rlimit limit = {value, value};
       setrlimit(static_cast<__rlimit_resource_t>(resource), &limit);
@@ -150,7 +165,8 @@ Outcome CommandTest::Streamexec(std::vector<std::string> words) const {
   outcome.out = Drain(out[0]);
   int status = 0;
   EXPECT_EQ(waitpid(child, &status, 0), child);
-  outcome.exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  outcome.exit_status =
+      WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
   outcome.err = Read(err_path);
   return outcome;
 }

@@ -41,16 +41,18 @@ class CommandTest : public testing::Test {
   static std::string Data(const std::string& path);
 
   // Has plan.json use a compiled host module, which saves a compile.
-void UseHostModule() const;
+  void UseHostModule() const;
 
-// Paths are from the folder.
+  // Paths are from the folder.
   void Write(const std::string& path, std::string_view contents) const;
   std::string Read(const std::string& path) const;
-  void Edit(const std::string& path, std::string_view from, std::string_view to) const;
+  void Edit(const std::string& path, std::string_view from,
+            std::string_view to) const;
   template <typename T>
   void WriteArray(const std::string& path, std::string_view dtype,
                   const std::vector<T>& values) const {
-    WriteArray(path, {{FindDType(dtype).value(), {values.size()}}, BytesOf(values)});
+    WriteArray(path,
+               {{FindDType(dtype).value(), {values.size()}}, BytesOf(values)});
   }
   void WriteArray(const std::string& path, const Array& array) const;
   Array ReadArray(const std::string& path) const;

@@ -17,8 +17,10 @@ class RunCommand : public CommandTest {
 };
 
 TEST_F(RunCommand, GivesTheExpectedResultInEveryMode) {
-  for (const char* flag : {"--in-order", "--overlap", "--check", "--platform= HoSt "})
-    EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", flag}), 0, "ok: 'state'")) << flag;
+  for (const char* flag :
+       {"--in-order", "--overlap", "--check", "--platform= HoSt "})
+    EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", flag}), 0, "ok: 'state'"))
+        << flag;
   const Outcome outcome = Streamexec({"run", ".", "--json"});
   EXPECT_TRUE(Exits(outcome, 0));
   EXPECT_EQ(outcome.At("/ok"), "true");
@@ -46,14 +48,19 @@ TEST_F(RunCommand, ABuffersToleranceApplies) {
 }
 
 TEST_F(RunCommand, ScalarsChangeArgumentsGridsAndOffsets) {
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--out", "out", "--set", "a=10",
-                                "--set", "blocks=1", "--set", "at=12"}), 1));
-  EXPECT_EQ(List("out"), (std::vector<std::string>{"picked.npy", "state.npy", "y.npy"}));
+  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--out", "out", "--set",
+                                "a=10", "--set", "blocks=1", "--set", "at=12"}),
+                    1));
+  EXPECT_EQ(List("out"),
+            (std::vector<std::string>{"picked.npy", "state.npy", "y.npy"}));
   EXPECT_EQ(ReadArray("out/y.npy").type.ToString(), "float32[2, 4]");
-  EXPECT_EQ(ReadArray("out/y.npy").bytes, BytesOf<float>({1, 11, 21, 31, 1, 1, 1, 1}));
+  EXPECT_EQ(ReadArray("out/y.npy").bytes,
+            BytesOf<float>({1, 11, 21, 31, 1, 1, 1, 1}));
   EXPECT_EQ(ReadArray("out/picked.npy").bytes, BytesOf<float>({31}));
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--set", "at=29"}), 2, "steps[2]"));
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--set", "blocks=-1"}), 2, "--set blocks=-1"));
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "plan.json", "--set", "at=29"}), 2, "steps[2]"));
+  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--set", "blocks=-1"}), 2,
+                    "--set blocks=-1"));
 }
 
 TEST_F(RunCommand, ALoopTestsBeforeItsFirstTurn) {
@@ -63,8 +70,8 @@ TEST_F(RunCommand, ALoopTestsBeforeItsFirstTurn) {
 }
 
 TEST_F(RunCommand, ResultsAreThoseOfTheFirstRunHoweverManyAreTimed) {
-  const Outcome outcome =
-      Streamexec({"run", "stateful.json", "--repeat", "50", "--out", "out", "--json"});
+  const Outcome outcome = Streamexec(
+      {"run", "stateful.json", "--repeat", "50", "--out", "out", "--json"});
   EXPECT_TRUE(Exits(outcome, 0));
   EXPECT_EQ(outcome.At("/timed_runs"), "60");
   EXPECT_GT(std::stod(outcome.At("/median_us")), 0);
@@ -73,7 +80,8 @@ TEST_F(RunCommand, ResultsAreThoseOfTheFirstRunHoweverManyAreTimed) {
 }
 
 TEST_F(RunCommand, TheGraphNamesStepsAndTheBufferBehindEachEdge) {
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--graph", "plan.dot"}), 0));
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "plan.json", "--graph", "plan.dot"}), 0));
   const std::string dot = Read("plan.dot");
   EXPECT_TRUE(Has(dot, R"dot(label="steps[1] (saxpy)")dot"));
   EXPECT_TRUE(Has(dot, R"(n1 -> n2 [label="y")"));
@@ -85,20 +93,25 @@ TEST_F(RunCommand, BadInputGetsOneMessageWithItsPlaceAndCause) {
   Write("junk.so", "junk");
   Write("k.ptx", Read(Data("tests/plans/triton_softmax/softmax.ptx")));
   ASSERT_EQ(mkfifo((folder_ / "pipe").c_str(), 0600), 0);
-  const std::tuple<const char*, const char*, const char*, const char*> cases[] = {
-      {"kernels.so", "absent.so", "plan.json:3: modules.m.host", "No such file"},
-      {"x.npy", "kernels.so", "buffers.x.file", "isn't a .npy file"},
-      {"x.npy", "pipe", "buffers.x.file", "isn't a regular file"},
-      {"\"version\": 1,", "\"version\": 1", "plan.json:3:3", "expected ','"},
-      {"\"offset\": 12", "\"offset\": 17", "steps[4].while", "out of range"},
-      {R"("host": "kernels.so")", R"("ptx": "k.ptx")", "module 'm'", "host:0"},
-      {"kernels.so", "junk.so", "module 'm'", "junk.so"},
-      {"\"saxpy\"", "\"sapxy\"", "steps[1]", "did you mean 'saxpy'"},
-      {", {\"scalar\": \"n\"}]", "]", "steps[1]", "takes 4 arguments"},
-      {"{\"scalar\": \"a\"}", "{\"f64\": 2}", "steps[1]", "8 bytes"},
-      {"\"block\": [4]", "\"block\": [4096]", "steps[1]", "1024"},
-      {"{\"f32\": 1}", "{\"hex\": \"010203\"}", "steps[0]", "3"},
-  };
+  const std::tuple<const char*, const char*, const char*, const char*> cases[] =
+      {
+          {"kernels.so", "absent.so", "plan.json:3: modules.m.host",
+           "No such file"},
+          {"x.npy", "kernels.so", "buffers.x.file", "isn't a .npy file"},
+          {"x.npy", "pipe", "buffers.x.file", "isn't a regular file"},
+          {"\"version\": 1,", "\"version\": 1", "plan.json:3:3",
+           "expected ','"},
+          {"\"offset\": 12", "\"offset\": 17", "steps[4].while",
+           "out of range"},
+          {R"("host": "kernels.so")", R"("ptx": "k.ptx")", "module 'm'",
+           "host:0"},
+          {"kernels.so", "junk.so", "module 'm'", "junk.so"},
+          {"\"saxpy\"", "\"sapxy\"", "steps[1]", "did you mean 'saxpy'"},
+          {", {\"scalar\": \"n\"}]", "]", "steps[1]", "takes 4 arguments"},
+          {"{\"scalar\": \"a\"}", "{\"f64\": 2}", "steps[1]", "8 bytes"},
+          {"\"block\": [4]", "\"block\": [4096]", "steps[1]", "1024"},
+          {"{\"f32\": 1}", "{\"hex\": \"010203\"}", "steps[0]", "3"},
+      };
   const std::string clean = Read("plan.json");
   for (const auto& [from, to, place, cause] : cases) {
     Write("plan.json", clean);
@@ -109,27 +122,35 @@ TEST_F(RunCommand, BadInputGetsOneMessageWithItsPlaceAndCause) {
     EXPECT_EQ(outcome.err.rfind("streamexec: "), 0) << outcome.err;
     EXPECT_EQ(outcome.out, "");
   }
-  EXPECT_TRUE(Exits(Streamexec({"run", "absent.json"}), 2, "absent.json: can't read"));
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "absent.json"}), 2, "absent.json: can't read"));
 }
 
 TEST_F(RunCommand, ASymbolMustHaveItsDeclaredSize) {
   Edit("stateful.json", R"("shape": [])", R"("shape": [2])");
-  EXPECT_TRUE(Exits(Streamexec({"run", "stateful.json"}), 2, "symbol 'total' has 4"));
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "stateful.json"}), 2, "symbol 'total' has 4"));
 }
 
 TEST_F(RunCommand, AMissingOrFailingDeviceGivesStatus3) {
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--platform", "hots"}), 3, "host"));
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--platform", "host:9"}), 3, "host"));
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--platform", "host:x"}), 2, "host:x"));
-  EXPECT_TRUE(Exits(Streamexec({"run", "stateful.json", "--set", "trap=1"}), 3, "trap"));
-  Write("huge.json", R"({"version": 1, "buffers": {"b": {"bytes": 1e18}}, "steps": []})");
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "plan.json", "--platform", "hots"}), 3, "host"));
+  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--platform", "host:9"}), 3,
+                    "host"));
+  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", "--platform", "host:x"}), 2,
+                    "host:x"));
+  EXPECT_TRUE(Exits(Streamexec({"run", "stateful.json", "--set", "trap=1"}), 3,
+                    "trap"));
+  Write("huge.json",
+        R"({"version": 1, "buffers": {"b": {"bytes": 1e18}}, "steps": []})");
   EXPECT_TRUE(Exits(Streamexec({"run", "huge.json"}), 3, "'b'"));
 }
 
 TEST_F(RunCommand, PlansAsPeopleHaveThemGiveTheSameResult) {
   const std::string clean = Read("plan.json");
   const auto utf16 = [&](std::string mark, bool big) {
-    for (const char c : clean) mark += big ? std::string{'\0', c} : std::string{c, '\0'};
+    for (const char c : clean)
+      mark += big ? std::string{'\0', c} : std::string{c, '\0'};
     return mark;
   };
   const std::string variants[] = {
@@ -138,33 +159,48 @@ TEST_F(RunCommand, PlansAsPeopleHaveThemGiveTheSameResult) {
       utf16("\xFF\xFE", false),
       utf16("\xFE\xFF", true),
       utf16("", false),
-      absl::StrReplaceAll(clean, {{"\n", " // \"it's\" /*\n"}, {":", "/* } */:"}}),
+      absl::StrReplaceAll(clean,
+                          {{"\n", " // \"it's\" /*\n"}, {":", "/* } */:"}}),
       absl::StrReplaceAll(clean, {{"}]", "},]"}, {"\"}", "\",}"}}),
-      absl::StrReplaceAll(clean, {{"[4]", "[4.0]"}, {": 12", ": 1.2e1"}, {": 1,", ": 1e0,"}}),
+      absl::StrReplaceAll(
+          clean, {{"[4]", "[4.0]"}, {": 12", ": 1.2e1"}, {": 1,", ": 1e0,"}}),
   };
   for (const std::string& text : variants) {
     Write("plan.json", text);
-    EXPECT_TRUE(Exits(Streamexec({"run", "plan.json"}), 0, "ok: 'state'")) << text;
+    EXPECT_TRUE(Exits(Streamexec({"run", "plan.json"}), 0, "ok: 'state'"))
+        << text;
   }
 }
 
 TEST_F(RunCommand, PathsMayHaveSpacesAndAccents) {
   Edit("plan.json", "x.npy", "entr\\u00e9e à.npy");
   Write("mon modèle/entrée à.npy", Read("x.npy"));
-  for (const std::string name : {"plan.json", "kernels.so", "y.npy", "start.npy", "end.npy"})
+  for (const std::string name :
+       {"plan.json", "kernels.so", "y.npy", "start.npy", "end.npy"})
     Write("mon modèle/" + name, Read(name));
-  EXPECT_TRUE(Exits(Streamexec({"run", "mon modèle/plan.json", "--out", "ré sultats/a"}), 0));
+  EXPECT_TRUE(Exits(
+      Streamexec({"run", "mon modèle/plan.json", "--out", "ré sultats/a"}), 0));
   EXPECT_EQ(ReadArray("ré sultats/a/y.npy").bytes, ReadArray("y.npy").bytes);
 }
 
 TEST_F(RunCommand, OutStaysInItsFolderWhateverABufferIsCalled) {
-  const std::string names[] = {"../up", (folder_ / "abs").string(), "..", "", "%", "a\\u0000b",
-      "a/b", "a%2Fb", "linked", std::string(300, 'n') + "1", std::string(300, 'n') + "2"};
+  const std::string names[] = {"../up",
+                               (folder_ / "abs").string(),
+                               "..",
+                               "",
+                               "%",
+                               "a\\u0000b",
+                               "a/b",
+                               "a%2Fb",
+                               "linked",
+                               std::string(300, 'n') + "1",
+                               std::string(300, 'n') + "2"};
   std::string buffers;
   std::string steps;
   for (const std::string& name : names) {
     absl::StrAppend(&buffers, "\"", name, R"(": {"bytes": 1},)");
-    absl::StrAppend(&steps, R"({"value": {"u8": 7}, "fill": {"write": ")", name, "\"}},");
+    absl::StrAppend(&steps, R"({"value": {"u8": 7}, "fill": {"write": ")", name,
+                    "\"}},");
   }
   Write("names.json", absl::StrCat(R"({"version": 1, "buffers": {)", buffers,
                                    R"(}, "steps": [)", steps, "]}"));
@@ -177,7 +213,8 @@ TEST_F(RunCommand, OutStaysInItsFolderWhateverABufferIsCalled) {
   EXPECT_EQ(List("."), before);
   EXPECT_EQ(Read("victim"), "mine");
   EXPECT_EQ(List("out").size(), std::size(names));
-  for (const std::string& file : List("out")) EXPECT_EQ(ReadArray("out/" + file).bytes, "\x07");
+  for (const std::string& file : List("out"))
+    EXPECT_EQ(ReadArray("out/" + file).bytes, "\x07");
 }
 
 TEST_F(RunCommand, OutNeverLeavesHalfAFile) {
@@ -185,10 +222,12 @@ TEST_F(RunCommand, OutNeverLeavesHalfAFile) {
                         "steps": [{"fill": {"write": "b"}, "value": {"u8": 1}}]})");
   Write("out/b.npy", "old");
   limits_[RLIMIT_FSIZE] = 100'000;
-  EXPECT_TRUE(Exits(Streamexec({"run", "big.json", "--out", "out"}), 2, "out/b.npy: can't write"));
+  EXPECT_TRUE(Exits(Streamexec({"run", "big.json", "--out", "out"}), 2,
+                    "out/b.npy: can't write"));
   EXPECT_EQ(List("out"), std::vector<std::string>{"b.npy"});
   EXPECT_EQ(Read("out/b.npy"), "old");
-  EXPECT_TRUE(Exits(Streamexec({"run", "big.json", "--out", "x.npy"}), 2, "can't make the folder"));
+  EXPECT_TRUE(Exits(Streamexec({"run", "big.json", "--out", "x.npy"}), 2,
+                    "can't make the folder"));
 }
 
 TEST_F(RunCommand, PastALimitTheRefusalFitsInOneGigabyte) {
@@ -204,16 +243,19 @@ TEST_F(RunCommand, PastALimitTheRefusalFitsInOneGigabyte) {
   for (int i = 0; i < 600'000; ++i) steps += "{},";
   EXPECT_TRUE(refuses(R"({"version": 1, "steps": [)" + steps + steps + "]}",
                       "steps: it has more than the limit of 1000000 items"));
-  EXPECT_TRUE(refuses(R"({"version": 1, "steps": [{"steps": [)" + steps + "]}," + steps + "]}",
-                      "there are 1200001 steps, and the limit is 1000000"));
+  EXPECT_TRUE(refuses(
+      R"({"version": 1, "steps": [{"steps": [)" + steps + "]}," + steps + "]}",
+      "there are 1200001 steps, and the limit is 1000000"));
   EXPECT_TRUE(refuses(std::string(1'000'000, '['), "limit of 128 levels"));
   EXPECT_TRUE(refuses('"' + std::string(2'000'000, 'a'), "limit of 1 MiB"));
 
   // These are holes, and take no room on disk.
   std::filesystem::resize_file(folder_ / "big.json", uint64_t{8} << 30);
-  EXPECT_TRUE(Exits(Streamexec({"run", "big.json"}), 2, "limit of 134217728 bytes"));
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "big.json"}), 2, "limit of 134217728 bytes"));
   std::filesystem::resize_file(folder_ / "kernels.so", uint64_t{8} << 30);
-  EXPECT_TRUE(Exits(Streamexec({"inspect", "kernels.so"}), 2, "limit of 2147483648 bytes"));
+  EXPECT_TRUE(Exits(Streamexec({"inspect", "kernels.so"}), 2,
+                    "limit of 2147483648 bytes"));
   EXPECT_TRUE(Exits(Streamexec({"run", "plan.json"}), 2, "limit"));
 }
 

@@ -27,15 +27,18 @@ void ExpectSample(const std::string& name, const std::string& type,
   EXPECT_EQ(array->bytes, bytes) << name;
 }
 
-std::string WithHeader(const std::string& header, const std::string& data = "") {
+std::string WithHeader(const std::string& header,
+                       const std::string& data = "") {
   return std::string("\x93NUMPY\x01\x00", 8) +
-         BytesOf<uint16_t>({static_cast<uint16_t>(header.size())}) + header + data;
+         BytesOf<uint16_t>({static_cast<uint16_t>(header.size())}) + header +
+         data;
 }
 
 TEST(Npy, EveryVersionByteOrderAndLayoutGivesTheSameArray) {
   std::vector<float> count(24);
   for (size_t i = 0; i < count.size(); ++i) count[i] = i;
-  for (const char* name : {"float32", "version2", "version3", "big_endian", "fortran"})
+  for (const char* name :
+       {"float32", "version2", "version3", "big_endian", "fortran"})
     ExpectSample(name, "float32[2, 3, 4]", BytesOf(count));
 }
 
@@ -43,9 +46,11 @@ TEST(Npy, ReadsUnusualShapesAndTypes) {
   ExpectSample("zero_d", "int64[]", BytesOf<int64_t>({-7}));
   ExpectSample("empty", "float64[3, 0]", "");
   ExpectSample("bool", "bool[3]", BytesOf<char>({1, 0, 1}));
-  ExpectSample("float16", "float16[3]", BytesOf<uint16_t>({0x3C00, 0xC100, 0x7C00}));
+  ExpectSample("float16", "float16[3]",
+               BytesOf<uint16_t>({0x3C00, 0xC100, 0x7C00}));
   ExpectSample("bfloat16", "bfloat16[2]", BytesOf<uint16_t>({0x3F80, 0xC020}));
-  ExpectSample("complex", "complex64[2, 2]", BytesOf<float>({1, 2, 3, 4, 5, 6, 7, 8}));
+  ExpectSample("complex", "complex64[2, 2]",
+               BytesOf<float>({1, 2, 3, 4, 5, 6, 7, 8}));
 }
 
 TEST(Npy, ReadsHeadersOfOtherWriters) {
@@ -57,7 +62,8 @@ TEST(Npy, ReadsHeadersOfOtherWriters) {
 }
 
 TEST(Npy, WritesWhatNumPyWrites) {
-  for (const char* name : {"float32", "zero_d", "empty", "bool", "float16", "bfloat16"}) {
+  for (const char* name :
+       {"float32", "zero_d", "empty", "bool", "float16", "bfloat16"}) {
     const Array array = ReadNpy(SamplePath(name)).value();
     EXPECT_EQ(NpyHeader(array.type) + array.bytes, SampleFile(name)) << name;
   }
@@ -79,8 +85,8 @@ TEST(Npy, RefusesEveryTruncation) {
 
 TEST(Npy, RefusesSizesThatOverflowOrAreNotThere) {
   const auto parse = [](const std::string& shape) {
-    return ParseNpy(WithHeader("{'descr': '<f4', 'fortran_order': True, 'shape': " +
-                               shape + "}"));
+    return ParseNpy(WithHeader(
+        "{'descr': '<f4', 'fortran_order': True, 'shape': " + shape + "}"));
   };
   EXPECT_TRUE(FailsWith(parse("(4294967296, 4294967296)"), "overflows"));
   EXPECT_TRUE(FailsWith(parse("(99999999999999999999,)"), "a length"));
@@ -96,8 +102,9 @@ Difference Diff(std::string_view dtype, const std::vector<T>& values,
 }
 
 TEST(Difference, ToleranceScalesWithTheReference) {
-  const Difference difference = Diff<float>("float32", {110, 1.5, 8, 90}, {100, 1, 4, 100},
-                                            {.rtol = 0.1, .atol = 0.25});
+  const Difference difference =
+      Diff<float>("float32", {110, 1.5, 8, 90}, {100, 1, 4, 100},
+                  {.rtol = 0.1, .atol = 0.25});
   EXPECT_EQ(difference.compared, 4);
   EXPECT_EQ(difference.differing, 2);
   EXPECT_EQ(difference.max_abs_error, 10);
@@ -108,9 +115,11 @@ TEST(Difference, ToleranceScalesWithTheReference) {
 }
 
 TEST(Difference, NansAndInfinitiesMatchOnlyTheirLike) {
-  EXPECT_EQ(Diff<float>("float32", {NAN, INFINITY, -0.0F}, {-NAN, INFINITY, 0}).differing, 0);
-  const Difference difference =
-      Diff<float>("float32", {NAN, 1, INFINITY, 1}, {1, NAN, -INFINITY, INFINITY});
+  EXPECT_EQ(Diff<float>("float32", {NAN, INFINITY, -0.0F}, {-NAN, INFINITY, 0})
+                .differing,
+            0);
+  const Difference difference = Diff<float>("float32", {NAN, 1, INFINITY, 1},
+                                            {1, NAN, -INFINITY, INFINITY});
   EXPECT_EQ(difference.differing, 4);
   EXPECT_EQ(difference.max_abs_error, INFINITY);
   EXPECT_EQ(difference.first.value().value, "nan");
@@ -118,19 +127,29 @@ TEST(Difference, NansAndInfinitiesMatchOnlyTheirLike) {
 }
 
 TEST(Difference, UlpsAreThoseOfTheTypeAndCrossZero) {
-  const Mismatch half = Diff<uint16_t>("float16", {0x3C01}, {0x3C00}).first.value();
+  const Mismatch half =
+      Diff<uint16_t>("float16", {0x3C01}, {0x3C00}).first.value();
   EXPECT_EQ(half.value, "1.0009766");
   EXPECT_EQ(half.ulps, 1);
-  const Mismatch brain = Diff<uint16_t>("bfloat16", {0xC020}, {0xC023}).first.value();
+  const Mismatch brain =
+      Diff<uint16_t>("bfloat16", {0xC020}, {0xC023}).first.value();
   EXPECT_EQ(brain.value, "-2.5");
   EXPECT_EQ(brain.ulps, 3);
-  EXPECT_EQ(Diff<uint16_t>("float16", {0x8002}, {0x0001}, {0, 0}).first.value().ulps, 3);
-  EXPECT_EQ(Diff<uint16_t>("float16", {0x7C00}, {0x7BFF}).first.value().reference, "65504");
-  EXPECT_EQ(Diff<double>("float64", {std::nextafter(1.0, 2)}, {1}, {0, 0}).first.value().ulps, 1);
+  EXPECT_EQ(
+      Diff<uint16_t>("float16", {0x8002}, {0x0001}, {0, 0}).first.value().ulps,
+      3);
+  EXPECT_EQ(
+      Diff<uint16_t>("float16", {0x7C00}, {0x7BFF}).first.value().reference,
+      "65504");
+  EXPECT_EQ(Diff<double>("float64", {std::nextafter(1.0, 2)}, {1}, {0, 0})
+                .first.value()
+                .ulps,
+            1);
 }
 
 TEST(Difference, IntegersMustBeEqualHoweverLarge) {
-  const Difference wide = Diff<int64_t>("int64", {INT64_MIN}, {INT64_MIN + 1}, {1, 1});
+  const Difference wide =
+      Diff<int64_t>("int64", {INT64_MIN}, {INT64_MIN + 1}, {1, 1});
   EXPECT_EQ(wide.first.value().value, "-9223372036854775808");
   EXPECT_EQ(wide.max_abs_error, 1);
   const Difference narrow = Diff<int8_t>("int8", {-3}, {4});
@@ -139,7 +158,8 @@ TEST(Difference, IntegersMustBeEqualHoweverLarge) {
 }
 
 TEST(Difference, AComplexElementCountsOnce) {
-  const Difference difference = Diff<float>("complex64", {1, 2, 3, -4}, {1, 2, 5, 6});
+  const Difference difference =
+      Diff<float>("complex64", {1, 2, 3, -4}, {1, 2, 5, 6});
   EXPECT_EQ(difference.differing, 1);
   EXPECT_EQ(difference.first.value().index, 1);
   EXPECT_EQ(difference.first->value, "3-4j");

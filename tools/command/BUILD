@@ -27,6 +27,7 @@ se_cc_library(
         "//platform/images:image_info",
         "//platform/images:offload_bundle",
         "//platform/images:ptx",
+        "//platform/images:spirv",
         "//platform/images:symbol_names",
         "//platform/internal:status_macros",
         "//platform/kernels:host_library",

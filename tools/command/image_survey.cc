@@ -13,6 +13,7 @@
 #include "stream_executor/platform/images/fatbin.h"
 #include "stream_executor/platform/images/offload_bundle.h"
 #include "stream_executor/platform/images/ptx.h"
+#include "stream_executor/platform/images/spirv.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/kernels/host_library.h"
 #include "stream_executor/platform/stream_executor.h"
@@ -32,7 +33,7 @@ absl::StatusOr<std::string_view> DetectFormat(std::string_view bytes,
     return image_format::kHsaco;
   if (images::IsElf(bytes)) return image_format::kHost;
   if (images::IsPtx(bytes)) return image_format::kPtx;
-  if (bytes.starts_with("\x03\x02\x23\x07")) return image_format::kSpirv;
+  if (images::IsSpirv(bytes)) return image_format::kSpirv;
   if (path.ends_with(".cl")) return image_format::kOpenCL;
   if (absl::StrContains(bytes, "SE_KERNEL")) return image_format::kSource;
   if (path.ends_with(".cu")) return image_format::kCudaSource;
@@ -101,11 +102,30 @@ absl::StatusOr<Parts> ReadAmdParts(std::string_view bytes) {
   return parts;
 }
 
+absl::StatusOr<Parts> ReadSpirvParts(std::string_view bytes) {
+  SE_ASSIGN_OR_RETURN(const images::SpirvInfo module, images::ReadSpirv(bytes));
+  Part part;
+  part.info.format = image_format::kSpirv;
+  part.info.target = module.version;
+  part.info.stateful = module.stateful;
+  part.note = absl::StrCat(module.address_bits,
+                           "-bit addresses; globals aren't listed");
+  for (const auto& [name, parameters] : module.kernels) {
+    images::KernelInfo& kernel = part.info.kernels.emplace_back();
+    kernel.name = name;
+    kernel.parameters.emplace();
+    for (const images::OpenClParameter& parameter : parameters)
+      kernel.parameters->push_back({.size = parameter.size});
+  }
+  return Parts{std::move(part)};
+}
+
 // Nothing for a format that only a device can read.
 absl::StatusOr<Parts> ReadParts(std::string_view format,
                                 std::string_view bytes) {
   if (format == image_format::kFatbin) return ReadFatbinParts(bytes);
   if (format == image_format::kHsaco) return ReadAmdParts(bytes);
+  if (format == image_format::kSpirv) return ReadSpirvParts(bytes);
   if (format == image_format::kCubin || format == image_format::kPtx) {
     SE_ASSIGN_OR_RETURN(Part part,
                         ReadCudaPart(format == image_format::kPtx, bytes));

@@ -40,8 +40,10 @@ std::unique_ptr<Thunk> MakeThunk(const Plan::Control& control) {
 }
 
 std::string_view Title(const Plan::Step& step) {
-  if (const auto* launch = std::get_if<Plan::Launch>(&step.action)) return launch->kernel;
-  if (const auto* control = std::get_if<Plan::Control>(&step.action)) return control->repeats ? "while" : "if";
+  if (const auto* launch = std::get_if<Plan::Launch>(&step.action))
+    return launch->kernel;
+  if (const auto* control = std::get_if<Plan::Control>(&step.action))
+    return control->repeats ? "while" : "if";
   return std::holds_alternative<Plan::Copy>(step.action) ? "copy" : "fill";
 }
 

@@ -15,16 +15,19 @@ namespace {
 
 // Every image exists, and an array's file is named for one of NumPy's samples.
 absl::StatusOr<Plan> Parse(std::string text, bool plugin_formats = false) {
-  return ParsePlan(std::move(text), "tools/arrays/testdata/p.json",
-                   {.plugin_formats = plugin_formats,
-                    .check_image = [](const auto&) { return absl::OkStatus(); }});
+  return ParsePlan(
+      std::move(text), "tools/arrays/testdata/p.json",
+      {.plugin_formats = plugin_formats,
+       .check_image = [](const auto&) { return absl::OkStatus(); }});
 }
 
 absl::StatusOr<Plan> WithSteps(std::string_view steps) {
-  return Parse(absl::StrCat(R"({"version": 1, "modules": {"m": {"ptx": "k.ptx"}},
+  return Parse(
+      absl::StrCat(R"({"version": 1, "modules": {"m": {"ptx": "k.ptx"}},
       "buffers": {"x": {"bytes": 64}, "c": {"module": "m", "symbol": "c", "constant": true}},
       "scalars": {"n": {"i32": 5}, "f": {"f32": 1}},
-      "steps": [)", steps, "]}"));
+      "steps": [)",
+                   steps, "]}"));
 }
 
 absl::StatusOr<Plan> WithArguments(std::string_view arguments) {
@@ -34,7 +37,8 @@ absl::StatusOr<Plan> WithArguments(std::string_view arguments) {
 }
 
 absl::StatusOr<Plan> WithBuffer(std::string_view buffer) {
-  return Parse(absl::StrCat(R"({"version": 1, "steps": [], "buffers": {"b": )", buffer, "}}"));
+  return Parse(absl::StrCat(R"({"version": 1, "steps": [], "buffers": {"b": )",
+                            buffer, "}}"));
 }
 
 std::string Repeated(std::string_view text, size_t count) {
@@ -66,7 +70,8 @@ TEST(Json, ErrorsGiveTheLineAndColumn) {
 
 TEST(Json, ARepeatedKeyIsNamedWithItsPlaceHoweverItIsSpelt) {
   EXPECT_TRUE(FailsWith(
-      JsonDocument::Parse("{\"a\": [0, {\"b\": 1, \"c\": [],\n\"\\u0062\": 2}]}", "p"),
+      JsonDocument::Parse(
+          "{\"a\": [0, {\"b\": 1, \"c\": [],\n\"\\u0062\": 2}]}", "p"),
       "p:2: a[1].b: the key 'b' is repeated"));
 }
 
@@ -78,7 +83,8 @@ TEST(Json, StringsKeepWhatLooksLikeSyntax) {
 
 TEST(Json, DepthIsLimited) {
   const auto nested = [](size_t depth) {
-    return JsonDocument::Parse(Repeated("[", depth) + Repeated("]", depth), "p");
+    return JsonDocument::Parse(Repeated("[", depth) + Repeated("]", depth),
+                               "p");
   };
   EXPECT_TRUE(nested(kMaxJsonDepth).ok());
   EXPECT_TRUE(FailsWith(nested(kMaxJsonDepth + 1), "limit of 128 levels"));
@@ -86,11 +92,19 @@ TEST(Json, DepthIsLimited) {
 
 TEST(Numbers, IntegersAreExactInEveryNotation) {
   const std::pair<const char*, uint64_t> cases[] = {
-      {"1e3", 1000}, {"128.0", 128}, {"1.28E+2", 128}, {"12800e-2", 128}, {"-0", 0},
-      {"0.001e3", 1}, {"0e99999999999", 0}, {"9007199254740993.0", 9007199254740993}};
-  for (const auto& [text, value] : cases) EXPECT_EQ(ParseSize(text).value_or(7), value) << text;
-  for (const char* text : {"1.5", "1e-1", "1.0000000000000000000001", "-1", "1e19", "1e99999999999",
-                           "9223372036854775808", "NaN", "", "0x10"})
+      {"1e3", 1000},
+      {"128.0", 128},
+      {"1.28E+2", 128},
+      {"12800e-2", 128},
+      {"-0", 0},
+      {"0.001e3", 1},
+      {"0e99999999999", 0},
+      {"9007199254740993.0", 9007199254740993}};
+  for (const auto& [text, value] : cases)
+    EXPECT_EQ(ParseSize(text).value_or(7), value) << text;
+  for (const char* text :
+       {"1.5", "1e-1", "1.0000000000000000000001", "-1", "1e19",
+        "1e99999999999", "9223372036854775808", "NaN", "", "0x10"})
     EXPECT_FALSE(ParseSize(text).ok()) << text;
 }
 
@@ -98,8 +112,10 @@ TEST(Numbers, AValueMustFitItsType) {
   EXPECT_EQ(ParseScalarValue("i8", "-128").value(), ScalarValue(int8_t{-128}));
   EXPECT_TRUE(FailsWith(ParseScalarValue("i8", "128"), "from -128 to 127"));
   EXPECT_TRUE(FailsWith(ParseScalarValue("u32", "-1"), "from 0 to 4294967295"));
-  EXPECT_EQ(ParseScalarValue("i64", "-9223372036854775808").value(), ScalarValue(INT64_MIN));
-  EXPECT_EQ(ParseScalarValue("u64", "18446744073709551615").value(), ScalarValue(UINT64_MAX));
+  EXPECT_EQ(ParseScalarValue("i64", "-9223372036854775808").value(),
+            ScalarValue(INT64_MIN));
+  EXPECT_EQ(ParseScalarValue("u64", "18446744073709551615").value(),
+            ScalarValue(UINT64_MAX));
   EXPECT_FALSE(ParseScalarValue("u64", "18446744073709551616").ok());
   EXPECT_FALSE(ParseScalarValue("f32", "1e39").ok());
   EXPECT_FALSE(ParseScalarValue("hex", "abc").ok());
@@ -111,35 +127,44 @@ TEST(Numbers, AValueMustFitItsType) {
 TEST(Plan, ReadsEveryKindOfArgument) {
   const Plan plan = WithArguments(R"(
       {"write": "x", "offset": 8}, {"read": "x", "offset": {"scalar": "n"}, "bytes": 4}, null,
-      {"u16": 3}, {"f64": -Infinity}, {"f32": "inf"}, {"hex": "01ff 00"}, {"scalar": "f"})").value();
-  const auto& arguments = std::get<Plan::Launch>(plan.steps.at(0).action).arguments;
+      {"u16": 3}, {"f64": -Infinity}, {"f32": "inf"}, {"hex": "01ff 00"}, {"scalar": "f"})")
+                        .value();
+  const auto& arguments =
+      std::get<Plan::Launch>(plan.steps.at(0).action).arguments;
   ASSERT_EQ(arguments.size(), 8);
   const BufferAllocation x(0, 64);
-  EXPECT_EQ(std::get<BufferUse>(arguments[0]).slice, BufferAllocation::Slice(x, 8, 56));
+  EXPECT_EQ(std::get<BufferUse>(arguments[0]).slice,
+            BufferAllocation::Slice(x, 8, 56));
   EXPECT_EQ(std::get<BufferUse>(arguments[0]).access, MemoryAccess::kWrite);
-  EXPECT_EQ(std::get<BufferUse>(arguments[1]).slice, BufferAllocation::Slice(x).At(Scalar{0}, 4));
+  EXPECT_EQ(std::get<BufferUse>(arguments[1]).slice,
+            BufferAllocation::Slice(x).At(Scalar{0}, 4));
   EXPECT_EQ(std::get<BufferUse>(arguments[1]).access, MemoryAccess::kRead);
   EXPECT_TRUE(std::holds_alternative<std::nullptr_t>(arguments[2]));
   EXPECT_EQ(std::get<ScalarValue>(arguments[3]), ScalarValue(uint16_t{3}));
   EXPECT_EQ(std::get<ScalarValue>(arguments[4]), ScalarValue(-HUGE_VAL));
   EXPECT_EQ(std::get<ScalarValue>(arguments[5]), ScalarValue(HUGE_VALF));
-  EXPECT_EQ(std::get<ScalarValue>(arguments[6]), ScalarValue::FromBytes("\x01\xff", 3));
+  EXPECT_EQ(std::get<ScalarValue>(arguments[6]),
+            ScalarValue::FromBytes("\x01\xff", 3));
   EXPECT_EQ(std::get<Scalar>(arguments[7]), Scalar{1});
 }
 
 TEST(Plan, ReadsEveryDimension) {
-  const Plan plan = WithSteps(R"({"module": "m", "kernel": "k", "grid": [2, {"scalar": "n"}, 4],
-      "block": 32, "cluster": [2], "cooperative": true, "shared_bytes": 1e3})").value();
+  const Plan plan =
+      WithSteps(
+          R"({"module": "m", "kernel": "k", "grid": [2, {"scalar": "n"}, 4],
+      "block": 32, "cluster": [2], "cooperative": true, "shared_bytes": 1e3})")
+          .value();
   const auto& launch = std::get<Plan::Launch>(plan.steps.at(0).action);
-  EXPECT_EQ(launch.dims,
-            (LaunchDimensions{ThreadDim(32), BlockDim(2, 1, 4), 1000, ClusterDim(2), true}));
+  EXPECT_EQ(launch.dims, (LaunchDimensions{ThreadDim(32), BlockDim(2, 1, 4),
+                                           1000, ClusterDim(2), true}));
   EXPECT_EQ(launch.scalar_dims.blocks_y, Scalar{0});
   EXPECT_EQ(launch.scalar_dims.blocks_x, std::nullopt);
 }
 
 TEST(Plan, PathsAndIncludeFoldersStartAtThePlan) {
   const Plan plan = Parse(R"({"version": 1, "steps": [], "modules": {"m": {
-      "cubin": ["a", "/b"], "options": ["-DN=1", "-Iinc", "-I", "more"]}}})").value();
+      "cubin": ["a", "/b"], "options": ["-DN=1", "-Iinc", "-I", "more"]}}})")
+                        .value();
   const MultiModuleLoaderSpec& spec = plan.modules.at(0).spec;
   EXPECT_EQ(spec.images().at(0).path, "tools/arrays/testdata/a");
   EXPECT_EQ(spec.images().at(1).path, "/b");
@@ -149,20 +174,31 @@ TEST(Plan, PathsAndIncludeFoldersStartAtThePlan) {
 }
 
 TEST(Plan, AnUnknownFormatNeedsAPlugin) {
-  const std::string text = R"({"version": 1, "steps": [], "modules": {"m": {"cubn": "k"}}})";
+  const std::string text =
+      R"({"version": 1, "steps": [], "modules": {"m": {"cubn": "k"}}})";
   EXPECT_TRUE(FailsWith(Parse(text), "modules.m: unknown key 'cubn'"));
-  EXPECT_EQ(Parse(text, /*plugin_formats=*/true).value().modules[0].spec.images()[0].format, "cubn");
+  EXPECT_EQ(Parse(text, /*plugin_formats=*/true)
+                .value()
+                .modules[0]
+                .spec.images()[0]
+                .format,
+            "cubn");
 }
 
 TEST(Plan, BadArgumentsAreNamedWithTheirPlace) {
   const std::pair<const char*, const char*> cases[] = {
-      {R"({"raed": "x"})", "p.json:4: steps[0].args[1]: unknown key 'raed'; did you mean 'read'?"},
-      {R"({"read": "xx"})", "args[1].read: the plan has no buffer named 'xx'; did you mean 'x'?"},
+      {R"({"raed": "x"})",
+       "p.json:4: steps[0].args[1]: unknown key 'raed'; did you mean 'read'?"},
+      {R"({"read": "xx"})",
+       "args[1].read: the plan has no buffer named 'xx'; did you mean 'x'?"},
       {R"({"read": "x", "write": "x"})", "args[1]: a slice needs either"},
-      {R"({"read": "x", "offset": 60, "bytes": 8})", "args[1]: the slice of 8 bytes at offset 60 is out of range"},
+      {R"({"read": "x", "offset": 60, "bytes": 8})",
+       "args[1]: the slice of 8 bytes at offset 60 is out of range"},
       {R"({"read": "x", "offset": 65})", "buffer 'x' has 64 bytes"},
-      {R"({"read": "x", "offset": 9223372036854775807, "bytes": 9223372036854775807})", "out of range"},
-      {R"({"read": "x", "bytes": 18446744073709551615})", "args[1].bytes: expected an integer from 0"},
+      {R"({"read": "x", "offset": 9223372036854775807, "bytes": 9223372036854775807})",
+       "out of range"},
+      {R"({"read": "x", "bytes": 18446744073709551615})",
+       "args[1].bytes: expected an integer from 0"},
       {R"({"read": "x", "offset": {"scalar": "f"}})", "scalar 'f' is f32"},
       {R"({"write": "c"})", "declared constant"},
       {R"({"i32": 1.5})", "args[1].i32: expected an integer, but found '1.5'"},
@@ -171,22 +207,29 @@ TEST(Plan, BadArgumentsAreNamedWithTheirPlace) {
       {"5", "args[1]: an argument is"},
   };
   for (const auto& [argument, message] : cases)
-    EXPECT_TRUE(FailsWith(WithArguments(absl::StrCat("null, ", argument)), message));
+    EXPECT_TRUE(
+        FailsWith(WithArguments(absl::StrCat("null, ", argument)), message));
 }
 
 TEST(Plan, BadStepsAreNamedWithTheirPlace) {
   const std::pair<const char*, const char*> cases[] = {
       {"{}", "steps[0]: a step needs"},
       {R"({"fil": {}})", "did you mean 'fill'?"},
-      {R"({"fill": {"read": "x"}, "value": {"u8": 0}})", "steps[0].fill: the step writes"},
+      {R"({"fill": {"read": "x"}, "value": {"u8": 0}})",
+       "steps[0].fill: the step writes"},
       {R"({"copy": {"read": "x"}})", "steps[0]: the key 'to' is missing"},
-      {R"({"module": "m", "kernel": "k", "grid": [1, 1, 1, 1]})", "grid: expected 1 to 3 sizes"},
+      {R"({"module": "m", "kernel": "k", "grid": [1, 1, 1, 1]})",
+       "grid: expected 1 to 3 sizes"},
       {R"({"module": "m", "kernel": "k\u0000x"})", "kernel: it has a NUL"},
-      {R"({"while": {"read": "x"}, "steps": [], "else": []})", "unknown key 'else'"},
-      {R"({"if": {"read": "x"}, "steps": [], "else": [3]})", "steps[0].else[0]: expected an object"},
+      {R"({"while": {"read": "x"}, "steps": [], "else": []})",
+       "unknown key 'else'"},
+      {R"({"if": {"read": "x"}, "steps": [], "else": [3]})",
+       "steps[0].else[0]: expected an object"},
   };
-  for (const auto& [step, message] : cases) EXPECT_TRUE(FailsWith(WithSteps(step), message));
-  EXPECT_TRUE(FailsWith(Parse(R"({"version": 2, "new": 1})"), "the plan is version 2"));
+  for (const auto& [step, message] : cases)
+    EXPECT_TRUE(FailsWith(WithSteps(step), message));
+  EXPECT_TRUE(
+      FailsWith(Parse(R"({"version": 2, "new": 1})"), "the plan is version 2"));
   EXPECT_TRUE(FailsWith(Parse(R"({"steps": []})"), "'version' is missing"));
 }
 
@@ -197,7 +240,8 @@ TEST(Plan, ABufferTakesItsTypeFromWhateverIsGiven) {
       {R"({"dtype": "int16", "bytes": 8})", "int16[4]"},
   };
   for (const auto& [buffer, type] : cases)
-    EXPECT_EQ(WithBuffer(buffer).value().buffers[0].type.value().ToString(), type);
+    EXPECT_EQ(WithBuffer(buffer).value().buffers[0].type.value().ToString(),
+              type);
 }
 
 TEST(Plan, WhatIsSaidOfABufferMustAgree) {
@@ -207,19 +251,23 @@ TEST(Plan, WhatIsSaidOfABufferMustAgree) {
       {R"({"dtype": "flaot32"})", "did you mean 'float32'"},
       {R"({"dtype": "int32", "bytes": 6})", "'bytes' is 6"},
       {R"({"dtype": "int32", "shape": [4294967296, 4294967296]})", "overflows"},
-      {R"({"shape": [4, 3, 2], "expect": "float32.npy"})", "but the buffer is float32[4, 3, 2]"},
+      {R"({"shape": [4, 3, 2], "expect": "float32.npy"})",
+       "but the buffer is float32[4, 3, 2]"},
       {R"({"file": "bool.npy", "expect": "float16.npy"})", "buffers.b.expect"},
-      {R"({"file": "absent.npy"})", "buffers.b.file: tools/arrays/testdata/absent.npy: can't read"},
+      {R"({"file": "absent.npy"})",
+       "buffers.b.file: tools/arrays/testdata/absent.npy: can't read"},
       {R"({"file": "."})", "it is a folder"},
       {R"({"bytes": 1, "rtol": -1})", "not negative"},
       {R"({"symbol": "s"})", "'module' is missing"},
   };
-  for (const auto& [buffer, message] : cases) EXPECT_TRUE(FailsWith(WithBuffer(buffer), message));
+  for (const auto& [buffer, message] : cases)
+    EXPECT_TRUE(FailsWith(WithBuffer(buffer), message));
 }
 
 TEST(Plan, ArgumentsAreLimited) {
   EXPECT_TRUE(WithArguments(Repeated("null,", kMaxArguments)).ok());
-  EXPECT_TRUE(FailsWith(WithArguments(Repeated("null,", kMaxArguments + 1)), "limit of 32768"));
+  EXPECT_TRUE(FailsWith(WithArguments(Repeated("null,", kMaxArguments + 1)),
+                        "limit of 32768"));
 }
 
 TEST(Plan, AScalarKeepsItsTypeWhenSet) {
@@ -232,8 +280,11 @@ TEST(Plan, AScalarKeepsItsTypeWhenSet) {
 }
 
 TEST(Plan, CompilersPlansBecomeExecutables) {
-  const std::pair<std::string, size_t> cases[] = {{"triton_matmul", 1}, {"triton_softmax", 1},
-      {"xla_ensemble", 257}, {"xla_heat", 258}, {"xla_norm_softmax", 3}};
+  const std::pair<std::string, size_t> cases[] = {{"triton_matmul", 1},
+                                                  {"triton_softmax", 1},
+                                                  {"xla_ensemble", 257},
+                                                  {"xla_heat", 258},
+                                                  {"xla_norm_softmax", 3}};
   for (const auto& [name, steps] : cases) {
     const absl::StatusOr<Plan> plan = ReadPlan("tests/plans/" + name);
     ASSERT_TRUE(plan.ok()) << plan.status();

@@ -1,0 +1,308 @@
+#include "stream_executor/tests/fuzz/targets.h"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "stream_executor/backends/opencl/internal/program_layout.h"
+#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/images/amdgpu.h"
+#include "stream_executor/platform/images/cubin.h"
+#include "stream_executor/platform/images/elf.h"
+#include "stream_executor/platform/images/fatbin.h"
+#include "stream_executor/platform/images/offload_bundle.h"
+#include "stream_executor/platform/images/ptx.h"
+#include "stream_executor/platform/images/ptx_overlap.h"
+#include "stream_executor/platform/images/spirv.h"
+#include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/tools/plan/loaded_plan.h"
+
+namespace stream_executor::inline v1::fuzz {
+namespace {
+
+void Require(bool kept, const char* promise) {
+  if (kept) return;
+  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::abort();
+}
+
+void RequireWithin(std::string_view part, std::string_view whole) {
+  Require(part.empty() ||
+              (part.data() >= whole.data() && part.size() <= whole.size() &&
+               part.data() + part.size() <= whole.data() + whole.size()),
+          "a view lies within the input");
+}
+
+template <typename T>
+bool Taken(const absl::StatusOr<T>& result) {
+  Require(result.ok() || (!result.status().message().empty() &&
+                          (absl::IsInvalidArgument(result.status()) ||
+                           absl::IsResourceExhausted(result.status()))),
+          "a refusal has a message, and the code for bad input or for a limit");
+  return result.ok();
+}
+
+// A miss demangles and compares every name.
+bool LookUpIn(const absl::StatusOr<images::ImageInfo>& info) {
+  if (!Taken(info)) return false;
+  images::FindKernel(*info, "ns::scale<float>(const float*)").IgnoreError();
+  images::FindGlobal(*info, "ns::counter").IgnoreError();
+  return true;
+}
+
+bool Elf(std::string_view input) {
+  const absl::StatusOr<images::ElfFile> elf = images::ReadElf(input);
+  if (!Taken(elf)) return false;
+  for (const images::ElfSegment& segment : elf->segments)
+    RequireWithin(segment.data, input);
+  for (const images::ElfSection& section : elf->sections) {
+    RequireWithin(section.name, input);
+    RequireWithin(section.data, input);
+    RequireWithin(
+        elf->BytesAtAddress(section.address, section.size).value_or(""), input);
+  }
+  using enum images::ElfSymbolTable;
+  for (const images::ElfSymbolTable table : {kStatic, kDynamic}) {
+    if (const auto symbols = elf->Symbols(table); Taken(symbols)) {
+      for (const images::ElfSymbol& symbol : *symbols)
+        RequireWithin(symbol.name, input);
+    }
+  }
+  if (const auto notes = elf->Notes(); Taken(notes)) {
+    for (const images::ElfNote& note : *notes) RequireWithin(note.data, input);
+  }
+  return true;
+}
+
+bool Cubin(std::string_view input) {
+  return LookUpIn(images::ReadCubin(input));
+}
+
+bool Ptx(std::string_view input) {
+  const absl::StatusOr<images::PtxHeader> header = images::ReadPtxHeader(input);
+  if (Taken(header)) {
+    header->version.FirstCudaVersion();
+    images::CheckPtxFits(header->target, {.major = 9}).IgnoreError();
+  }
+  const bool taken = LookUpIn(images::ReadPtx(input));
+  Require(!taken || header.ok(), "PTX that reads has a header");
+  return taken;
+}
+
+bool PtxRewrite(std::string_view input) {
+  const absl::StatusOr<images::OverlapPtx> rewritten =
+      images::RewritePtxForOverlap(input);
+  if (!Taken(rewritten)) return false;
+  Require(std::ranges::count(rewritten->text, '\n') ==
+              std::ranges::count(images::PtxText(input), '\n'),
+          "the rewrite keeps line numbers");
+  const absl::StatusOr<images::ImageInfo> before = images::ReadPtx(input);
+  const absl::StatusOr<images::ImageInfo> after =
+      images::ReadPtx(rewritten->text);
+  Require(before.ok() && after.ok(), "PTX reads before and after the rewrite");
+  Require(std::ranges::equal(before->kernels, after->kernels,
+                             [](const auto& a, const auto& b) {
+                               return a.name == b.name &&
+                                      a.parameters == b.parameters;
+                             }),
+          "the rewrite keeps the kernels and their signatures");
+  return !rewritten->entries.empty();
+}
+
+bool Fatbin(std::string_view input) {
+  const auto entries = images::ReadFatbin(input);
+  if (!Taken(entries)) return false;
+  for (const images::FatbinEntry& entry : *entries) {
+    RequireWithin(entry.stored, input);
+    images::CheckCubinFits(entry.target, {.major = 9}).IgnoreError();
+    if (const auto image = images::ExtractFatbinEntry(entry); Taken(image))
+      Require(image->size() <= entry.size,
+              "an entry is no larger than it says");
+  }
+  return true;
+}
+
+bool OffloadBundle(std::string_view input) {
+  const absl::StatusOr<images::OffloadBundle> bundle =
+      images::ReadOffloadBundle(input);
+  if (!Taken(bundle)) return false;
+  for (const images::OffloadBundleEntry& entry : bundle->entries) {
+    const std::string_view whole =
+        bundle->decompressed ? *bundle->decompressed : input;
+    RequireWithin(entry.id, whole);
+    RequireWithin(entry.image, whole);
+    if (const auto target = images::ParseAmdgpuTarget(entry.target);
+        Taken(target))
+      images::CheckAmdgpuFits(*target, *target).IgnoreError();
+  }
+  return true;
+}
+
+bool AmdgpuNotes(std::string_view input) {
+  return LookUpIn(images::ReadAmdgpuCodeObject(input));
+}
+
+bool Spirv(std::string_view input) { return Taken(images::ReadSpirv(input)); }
+
+bool Npy(std::string_view input) {
+  const absl::StatusOr<tools::Array> array =
+      tools::ParseNpy(std::string(input));
+  if (!Taken(array)) return false;
+  const absl::StatusOr<tools::Array> again =
+      tools::ParseNpy(tools::NpyHeader(array->type) + array->bytes);
+  Require(
+      again.ok() && again->type == array->type && again->bytes == array->bytes,
+      "an array that is written reads back the same");
+  const std::string reversed(array->bytes.rbegin(), array->bytes.rend());
+  const tools::Difference difference =
+      Compare(array->type.dtype, array->bytes, reversed, {});
+  Require(difference.first.has_value() == (difference.differing > 0),
+          "a difference has a first element");
+  return true;
+}
+
+// The plan's paths lead to no real file.
+bool Plan(std::string_view input) {
+  const auto read_array = [](const std::string&) {
+    return tools::Array{{tools::FindDType("float32").value(), {2, 4}},
+                        std::string(32, '\0')};
+  };
+  const absl::StatusOr<tools::Plan> plan = tools::ParsePlan(
+      std::string(input), "plan.json",
+      {.check_image = [](const std::string&) { return absl::OkStatus(); },
+       .read_array = read_array});
+  Require(plan.ok() || plan.status().message().starts_with("plan.json:"),
+          "an error names the plan");
+  return Taken(plan) && MakeExecutable(*plan).ok();
+}
+
+// A cache with one entry, in a folder of its own.
+class SmallCache {
+ public:
+  static constexpr std::string_view kResult = "what the compiler made";
+
+  SmallCache() {
+    folder_ = std::filesystem::temp_directory_path() / "streamexec-fuzz-XXXXXX";
+    Require(mkdtemp(folder_.data()) != nullptr, "there is a temporary folder");
+    Get();
+    for (const auto& file :
+         std::filesystem::recursive_directory_iterator(folder_)) {
+      const std::string bytes = tools::ReadFile(file.path(), 4096).value_or("");
+      if (!absl::StrContains(bytes, kResult)) continue;
+      path_ = file.path();
+      entry_ = bytes;
+    }
+    Require(!entry_.empty(), "a result is stored");
+  }
+  ~SmallCache() { std::filesystem::remove_all(folder_); }
+
+  const std::string& entry() const { return entry_; }
+  void Replace(const std::string& entry) {
+    std::ofstream(path_, std::ios::binary) << entry;
+  }
+
+  // Returns whether it was a hit.
+  bool Get() {
+    bool hit = true;
+    const absl::Status status = internal::DiskCache(folder_).GetOrCompile(
+        {"key"},
+        [&]() -> absl::StatusOr<std::string> {
+          hit = false;
+          return std::string(kResult);
+        },
+        [](std::string_view result) {
+          Require(result == kResult, "a damaged entry is never used");
+          return absl::OkStatus();
+        });
+    Require(status.ok(), "a damaged entry only costs a compile");
+    return hit;
+  }
+
+ private:
+  std::string folder_;
+  std::string path_;
+  std::string entry_;
+};
+
+// The input changes a good entry, so it needn't guess the key's hash. Its first
+// byte is how much to cut off, and the rest is combined by exclusive or.
+bool CacheEntry(std::string_view input) {
+  static SmallCache cache;
+  if (input.empty()) return false;
+  std::string entry = cache.entry();
+  entry.resize(entry.size() -
+               std::min<size_t>(entry.size(), static_cast<uint8_t>(input[0])));
+  input.remove_prefix(1);
+  entry.resize(std::max(entry.size(), input.size()));
+  for (size_t i = 0; i < input.size(); ++i) entry[i] ^= input[i];
+  cache.Replace(entry);
+  return cache.Get();
+}
+
+// What the OpenCL backend keeps in an entry, before the driver's binary.
+bool OpenClLayout(std::string_view input) {
+  const absl::StatusOr<opencl::ProgramLayout> layout =
+      opencl::ConsumeLayout(input);
+  if (!Taken(layout)) return false;
+  const std::string text = WriteLayout(*layout);
+  std::string_view rest = text;
+  const absl::StatusOr<opencl::ProgramLayout> again =
+      opencl::ConsumeLayout(rest);
+  Require(again.ok() && rest.empty() && WriteLayout(*again) == text,
+          "a layout that is written reads back the same");
+  return true;
+}
+
+}  // namespace
+
+std::vector<std::string> Target::SeedFiles() const {
+  std::vector<std::string> patterns(samples.begin(), samples.end());
+  patterns.push_back(absl::StrCat("tests/fuzz/findings/", name, "-*"));
+  std::vector<std::string> files;
+  for (const std::string& pattern : patterns) {
+    glob_t found = {};
+    if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &found) == 0)
+      files.insert(files.end(), found.gl_pathv,
+                   found.gl_pathv + found.gl_pathc);
+    globfree(&found);
+  }
+  return files;
+}
+
+absl::Span<const Target> Targets() {
+  constexpr std::string_view kCubins =
+      "{platform/images/testdata,tests/plans/*}/*.cubin";
+  constexpr std::string_view kHsacos =
+      "{platform/images/testdata,tests/plans/*}/*.hsaco";
+  constexpr std::string_view kPtx =
+      "{platform/images/testdata,tests/plans/{triton_softmax,xla_heat}}/*.ptx";
+  static const auto* const kTargets = new std::vector<Target>{
+      {"elf", Elf, {kCubins, kHsacos}},
+      {"cubin", Cubin, {kCubins}},
+      {"fatbin", Fatbin, {"platform/images/testdata/*.fatbin"}},
+      {"ptx", Ptx, {kPtx, "tests/plans/*/constants.ptx"}},
+      {"ptx_rewrite", PtxRewrite, {kPtx}},
+      {"offload_bundle",
+       OffloadBundle,
+       {"{platform/images/testdata,tests/fuzz/seeds}/*.bundle"}},
+      {"amdgpu_notes", AmdgpuNotes, {kHsacos}},
+      {"spirv", Spirv, {"tests/fuzz/seeds/*.spv"}},
+      {"npy", Npy, {"tools/arrays/testdata/*.npy"}},
+      {"plan",
+       Plan,
+       {"tests/{fuzz/seeds,end_to_end/testdata,plans/{triton_*,xla_norm*}}/"
+        "*.json"}},
+      {"cache_entry", CacheEntry, {"tests/fuzz/seeds/*.change"}},
+      {"opencl_layout", OpenClLayout, {"tests/fuzz/seeds/*.layout"}},
+  };
+  return *kTargets;
+}
+
+}  // namespace stream_executor::inline v1::fuzz
