@@ -1,17 +1,40 @@
 #include "stream_executor/backends/opencl/internal/serial_stream.h"
 
+#include <map>
+#include <utility>
+
 #include "stream_executor/backends/opencl/opencl_event.h"
 
 namespace stream_executor::inline v1::opencl {
+namespace {
+
+std::shared_ptr<HostWorker> BacklogOf(cl_command_queue queue) {
+  ABSL_CONST_INIT static absl::Mutex mutex(absl::kConstInit);
+  static auto& backlogs =
+      *new std::map<cl_command_queue, std::weak_ptr<HostWorker>>;
+  const absl::MutexLock lock(&mutex);
+  std::erase_if(backlogs,
+                [](const auto& each) { return each.second.expired(); });
+  std::shared_ptr<HostWorker> backlog = backlogs[queue].lock();
+  if (!backlog) backlogs[queue] = backlog = std::make_shared<HostWorker>();
+  return backlog;
+}
+
+}  // namespace
+
+SerialStream::SerialStream(std::unique_ptr<OpenClStream> stream)
+    : stream_(std::move(stream)), backlog_(BacklogOf(stream_->queue())) {}
 
 absl::Status SerialStream::Run(Work work) {
-  return backlog_.IsIdle() ? std::move(work)(*stream_) : Defer(std::move(work));
+  return backlog_->IsIdle() ? std::move(work)(*stream_)
+                            : Defer(std::move(work));
 }
 
 absl::Status SerialStream::Defer(Work work) {
-  return backlog_.Post([stream = stream_, work = std::move(work)]() mutable {
-    stream->device()->Escalate(std::move(work)(*stream)).IgnoreError();
-  });
+  return backlog_->Post(
+      [stream = stream_, backlog = backlog_, work = std::move(work)]() mutable {
+        stream->device()->Escalate(std::move(work)(*stream)).IgnoreError();
+      });
 }
 
 absl::Status SerialStream::Launch(internal::KernelInterface& kernel,
@@ -46,7 +69,7 @@ absl::Status SerialStream::Fill(const DeviceMemoryBase& memory,
 }
 
 absl::Status SerialStream::Record(internal::EventInterface& event) {
-  if (backlog_.IsIdle()) return stream_->Record(event);
+  if (backlog_->IsIdle()) return stream_->Record(event);
   auto marker = std::make_shared<Marker>(stream_->device());
   SE_RETURN_IF_ERROR(Defer([marker](OpenClStream& stream) {
     const absl::Status placed = marker->Place(stream.queue());
@@ -72,12 +95,12 @@ absl::Status SerialStream::CallHost(void (*function)(void*), void* argument) {
 }
 
 absl::Status SerialStream::Synchronize() {
-  backlog_.Drain();
+  backlog_->Drain();
   return stream_->Synchronize();
 }
 
 absl::StatusOr<bool> SerialStream::IsIdle() {
-  if (!backlog_.IsIdle()) return false;
+  if (!backlog_->IsIdle()) return false;
   return stream_->IsIdle();
 }
 

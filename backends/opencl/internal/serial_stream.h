@@ -6,7 +6,6 @@
 #define STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_SERIAL_STREAM_H_
 
 #include <memory>
-#include <utility>
 
 #include "absl/functional/any_invocable.h"
 #include "stream_executor/backends/opencl/internal/host_worker.h"
@@ -17,8 +16,7 @@ namespace stream_executor::inline v1::opencl {
 
 class SerialStream final : public internal::StreamInterface {
  public:
-  explicit SerialStream(std::unique_ptr<OpenClStream> stream)
-      : stream_(std::move(stream)) {}
+  explicit SerialStream(std::unique_ptr<OpenClStream> stream);
 
   absl::Status Launch(internal::KernelInterface& kernel,
                       const LaunchDimensions& dims, KernelArgs args) override;
@@ -48,7 +46,8 @@ class SerialStream final : public internal::StreamInterface {
   absl::Status Defer(Work work);
 
   const std::shared_ptr<OpenClStream> stream_;
-  HostWorker backlog_;
+  // Shared by all the streams that wrap one queue.
+  const std::shared_ptr<HostWorker> backlog_;
 };
 
 }  // namespace stream_executor::inline v1::opencl
