@@ -1,0 +1,169 @@
+// Compilers' plans through an Executable, beside the same launches on the bare
+// driver. A sample is 20 runs and one wait.
+
+#include <algorithm>
+#include <deque>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "stream_executor/benchmarks/cuda/bare_driver.h"
+#include "stream_executor/benchmarks/cuda/sections.h"
+#include "stream_executor/benchmarks/measure/measure.h"
+#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/tools/plan/loaded_plan.h"
+
+namespace stream_executor::inline v1::measure {
+namespace {
+
+using tools::LoadedPlan;
+using tools::Plan;
+
+constexpr size_t kBatch = 20;
+
+Plan GivenPlan(std::string_view name) {
+  return Must(tools::ReadPlan(absl::StrCat("tests/plans/", name)));
+}
+
+// A plan of launches on buffers alone, as a hand would write it.
+class BarePlan {
+ public:
+  BarePlan(const Plan& plan, const BufferAllocations& buffers) {
+    for (const Plan::Module& module : plan.modules) {
+      modules_.emplace_back(Must(
+          internal::ReadFile(module.spec.images()[0].path.value(), SIZE_MAX)));
+    }
+    for (const Plan::Step& step : plan.steps) {
+      const auto& launch = std::get<Plan::Launch>(step.action);
+      Call& call = calls_.emplace_back();
+      call.function =
+          modules_[static_cast<size_t>(launch.module)].Function(launch.kernel);
+      call.dims = launch.dims;
+      for (const Plan::Argument& argument : launch.arguments) {
+        call.args.add_argument(
+            Must(buffers.GetDeviceAddress(std::get<BufferUse>(argument).slice)));
+      }
+    }
+    CUgraph graph = nullptr;
+    CU(cuStreamBeginCapture, stream_.get(), CU_STREAM_CAPTURE_MODE_RELAXED);
+    Launch();
+    CU(cuStreamEndCapture, stream_.get(), &graph);
+    CU(cuGraphInstantiateWithFlags, &graph_, graph, 0);
+    CU(cuGraphDestroy, graph);
+  }
+  ~BarePlan() { CU(cuGraphExecDestroy, graph_); }
+
+  double TimeLaunches() const {
+    return SecondsEach(kBatch, [&] { Launch(); }, [&] { stream_.Wait(); });
+  }
+  double TimeGraph() const {
+    return SecondsEach(
+        kBatch, [&] { CU(cuGraphLaunch, graph_, stream_.get()); },
+        [&] { stream_.Wait(); });
+  }
+
+ private:
+  struct Call {
+    CUfunction function = nullptr;
+    LaunchDimensions dims;
+    KernelArgsArray<4> args;
+  };
+
+  void Launch() const {
+    for (const auto& [function, dims, args] : calls_) {
+      CU(cuLaunchKernel, function, dims.blocks.x, dims.blocks.y, dims.blocks.z,
+         dims.threads.x, dims.threads.y, dims.threads.z, dims.shared_bytes,
+         stream_.get(), const_cast<void**>(KernelArgs(args).values()), nullptr);
+    }
+  }
+
+  std::deque<BareModule> modules_;
+  std::deque<Call> calls_;
+  BareStream stream_;
+  CUgraphExec graph_ = nullptr;
+};
+
+double Time(LoadedPlan& plan) {
+  return SecondsEach(
+      kBatch, [&] { Must(plan.Run()); }, [&] { Must(plan.Wait()); });
+}
+
+void MustBeRight(LoadedPlan& plan) {
+  for (const LoadedPlan::Check& check : Must(plan.CheckExpectations())) {
+    if (!check.difference.ok())
+      Must(absl::InternalError("a plan gave a wrong result"));
+  }
+}
+
+void MeasureReplay(StreamExecutor& executor, std::string_view name,
+                   double at_most, std::optional<double> at_most_with_overlap) {
+  const Plan plan = GivenPlan(name);
+  LoadedPlan plain = Must(LoadedPlan::Load(plan, executor));
+  LoadedPlan overlapped =
+      Must(LoadedPlan::Load(plan, executor, {.overlap = true}));
+  const LoadedPlan other = Must(LoadedPlan::Load(plan, executor));
+  const BarePlan bare_plan(plan, other.buffers());
+  size_t run = 0;
+  const auto [ours, with_overlap, rebound, bare] = Interleave(
+      {.rounds = 41}, [&] { return Time(plain); },
+      [&] { return Time(overlapped); },
+      [&] {
+        return SecondsEach(
+            kBatch,
+            [&] {
+              Must(plain.executable().Run(
+                  plain.stream(),
+                  ++run % 2 == 0 ? plain.buffers() : other.buffers()));
+            },
+            [&] { Must(plain.Wait()); });
+      },
+      [&] { return bare_plan.TimeGraph(); });
+  MustBeRight(plain);
+  MustBeRight(overlapped);
+  const std::string beside = "a bare graph in program order";
+  Report({.work = absl::StrCat(name, ", replayed"),
+          .ours = ours,
+          .beside = beside,
+          .peer = bare,
+          .at_most = at_most});
+  Report({.work = absl::StrCat(name, " with overlap"),
+          .ours = with_overlap,
+          .beside = beside,
+          .peer = bare,
+          .at_most = at_most_with_overlap});
+  Report({.work = absl::StrCat(name, " with all buffers changed each run"),
+          .ours = rebound,
+          .beside = "the same buffers",
+          .peer = ours,
+          .at_most = 1.15});
+}
+
+}  // namespace
+
+void MeasureReplays(StreamExecutor& executor) {
+  MeasureReplay(executor, "xla_heat", 1.03, 0.72);
+  MeasureReplay(executor, "xla_ensemble", 0.25, std::nullopt);
+}
+
+void MeasureShortPlans(StreamExecutor& executor) {
+  for (const size_t kernels : {1, 2, 3}) {
+    Plan plan = GivenPlan("xla_heat");
+    plan.steps.erase(plan.steps.begin() + kernels, plan.steps.end());
+    LoadedPlan loaded = Must(LoadedPlan::Load(plan, executor));
+    const BarePlan bare_plan(plan, loaded.buffers());
+    const auto [ours, launches, graph] = Interleave(
+        {.rounds = 501}, [&] { return Time(loaded); },
+        [&] { return bare_plan.TimeLaunches(); },
+        [&] { return bare_plan.TimeGraph(); });
+    Report({.work = absl::StrCat("A plan of ", kernels,
+                                 kernels == 1 ? " kernel" : " kernels"),
+            .ours = ours,
+            .beside = launches < graph ? "bare launches, which beat a graph"
+                                       : "a bare graph, which beats launches",
+            .peer = std::min(launches, graph),
+            .at_most = 1.05});
+  }
+}
+
+}  // namespace stream_executor::inline v1::measure
