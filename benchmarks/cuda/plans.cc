@@ -38,7 +38,7 @@ class BarePlan {
       const auto& launch = std::get<Plan::Launch>(step.action);
       Call& call = calls_.emplace_back();
       call.function =
-          modules_[static_cast<size_t>(launch.module)].Function(launch.kernel);
+          modules_[launch.module.index].Function(launch.kernel);
       call.dims = launch.dims;
       for (const Plan::Argument& argument : launch.arguments) {
         call.args.add_argument(
@@ -91,7 +91,7 @@ double Time(LoadedPlan& plan) {
 
 void MustBeRight(LoadedPlan& plan) {
   for (const LoadedPlan::Check& check : Must(plan.CheckExpectations())) {
-    if (!check.difference.ok())
+    if (check.difference.differing != 0)
       Must(absl::InternalError("a plan gave a wrong result"));
   }
 }
