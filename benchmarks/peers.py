@@ -80,7 +80,9 @@ def jax_plan(name: str) -> Callable[[], float]:
         return plate - plate.mean()
 
     folder = f"tests/plans/{name}"
-    files = sorted(file for file in os.listdir(folder) if file.startswith("input") and "npy" in file)
+    files = sorted(
+        file for file in os.listdir(folder) if file.startswith("input") and "npy" in file
+    )
     inputs = [jax.device_put(numpy.load(f"{folder}/{f}"), jax.devices("gpu")[0]) for f in files]
     compiled, last = jax.jit(program), [None]
 
@@ -101,7 +103,13 @@ def compare(
         result["skipped"] = f"{beside}: {error}"
     else:
         theirs, own = map(statistics.median, zip(*samples))
-        result |= {"ours": own, "unit": "s", "beside": beside, "peer": theirs, "ratio": own / theirs}
+        result |= {
+            "ours": own,
+            "unit": "s",
+            "beside": beside,
+            "peer": theirs,
+            "ratio": own / theirs,
+        }
     print(json.dumps(result), flush=True)
 
 

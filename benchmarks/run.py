@@ -41,7 +41,10 @@ def target(result: Result) -> str:
         factor = result["times_faster"]
         text, met = f"{factor:g} times faster", result["ratio"] * factor <= 1
     elif "limit" in result:
-        text, met = f"≤ {amount(result['limit'], result['unit'])}", result["ours"] <= result["limit"]
+        text, met = (
+            f"≤ {amount(result['limit'], result['unit'])}",
+            result["ours"] <= result["limit"],
+        )
     else:
         return ""
     return text if met else f"{text}: **missed**"

@@ -87,14 +87,16 @@ void RunTrace(StreamExecutor& executor, bool on_stream, uint32_t seed) {
   for (int step = 0; step < 200'000; ++step) {
     if (uniform(random) * 2 * (400 + 300 * std::sin(step / 5000.0)) >=
         static_cast<double>(live.size())) {
-      const auto size = static_cast<uint64_t>(std::exp2(8 + 18 * uniform(random)));
+      const auto size =
+          static_cast<uint64_t>(std::exp2(8 + 18 * uniform(random)));
       live.push_back(
           Must(on_stream ? stream->Allocate(size) : executor.Allocate(size)));
       Must(stream->MemZero(live.back()));
     } else {
-      const auto victim = live.end() - 1 -
-                          static_cast<ptrdiff_t>(std::pow(uniform(random), 3) *
-                                                 static_cast<double>(live.size()));
+      const auto victim =
+          live.end() - 1 -
+          static_cast<ptrdiff_t>(std::pow(uniform(random), 3) *
+                                 static_cast<double>(live.size()));
       Must(on_stream ? stream->Deallocate(*victim)
                      : executor.Deallocate(*victim));
       live.erase(victim);

@@ -13,11 +13,11 @@
 // Calls a function, under the name that cuda.h gives its newest version, and
 // ends the program if it fails.
 #define CU(function, ...) CU_NAMED_(function, __VA_ARGS__)
-#define CU_NAMED_(function, ...)                                        \
-  ::stream_executor::measure::MustSucceed([] {                          \
-    static void* const address =                                        \
-        ::stream_executor::measure::DriverFunction(#function);          \
-    return reinterpret_cast<decltype(&function)>(address);              \
+#define CU_NAMED_(function, ...)                               \
+  ::stream_executor::measure::MustSucceed([] {                 \
+    static void* const address =                               \
+        ::stream_executor::measure::DriverFunction(#function); \
+    return reinterpret_cast<decltype(&function)>(address);     \
   }()(__VA_ARGS__))
 
 namespace stream_executor::inline v1::measure {

@@ -45,7 +45,8 @@ struct Setup {
 struct Stalls {
   std::vector<double> unload, free, other_launch;
 
-  void Sample(Setup& setup, const Kernel& spin, absl::FunctionRef<void()> do_unload,
+  void Sample(Setup& setup, const Kernel& spin,
+              absl::FunctionRef<void()> do_unload,
               absl::FunctionRef<void()> do_free) {
     StreamExecutor& executor = *setup.stream->parent();
     const auto other = Must(executor.CreateStream());
@@ -54,9 +55,8 @@ struct Stalls {
     double slowest = 0;
     std::jthread launcher([&] {
       for (int turn = 0; !done; ++turn) {
-        const double seconds = SecondsEach(1, [&] {
-          Must(other->Launch({}, *setup.add, *setup.counter, 1));
-        });
+        const double seconds = SecondsEach(
+            1, [&] { Must(other->Launch({}, *setup.add, *setup.counter, 1)); });
         if (turn > 0) slowest = std::max(slowest, seconds);
         started = true;
         std::this_thread::sleep_for(std::chrono::microseconds(500));
@@ -119,7 +119,8 @@ void MeasureLoop(StreamExecutor& executor) {
   Must(loop->BeginWhile(flag));
   auto last = Must(loop->AddLaunch({}, *setup.add, PackKernelArgs(flag, -1)));
   for (int i = 0; i < 3; ++i)
-    last = Must(loop->AddLaunch({}, *setup.add, PackKernelArgs(sum, 1), {last}));
+    last =
+        Must(loop->AddLaunch({}, *setup.add, PackKernelArgs(sum, 1), {last}));
   Must(loop->End());
   Must(loop->Finalize());
 

@@ -42,7 +42,8 @@ std::string GeneratePtx(int steps, int serial) {
 std::vector<MultiModuleLoaderSpec> GenerateSpecs(int steps, int batch) {
   std::vector<MultiModuleLoaderSpec> specs(kModules);
   for (int i = 0; i < kModules; ++i)
-    specs[i].AddCudaPtxInMemory(GeneratePtx(steps, 1000 + batch * kModules + i));
+    specs[i].AddCudaPtxInMemory(
+        GeneratePtx(steps, 1000 + batch * kModules + i));
   return specs;
 }
 
@@ -71,8 +72,8 @@ double TimeExecutable(StreamExecutor& executor, int steps, int batch) {
   ExecutableSpec spec;
   const BufferAllocation data = spec.AddAllocation("data", 4 * steps);
   for (const MultiModuleLoaderSpec& module : GenerateSpecs(steps, batch)) {
-    spec.thunks.Add(
-        KernelThunk(spec.AddModule("module", module), "work", {}, {Write(data)}));
+    spec.thunks.Add(KernelThunk(spec.AddModule("module", module), "work", {},
+                                {Write(data)}));
   }
   const auto executable = Must(Executable::Create(std::move(spec)));
   return SecondsEach(1, [&] { Must(executable->Initialize(executor)); });
@@ -88,8 +89,8 @@ double TimeBare(int steps, int batch) {
 }
 
 double TimeSecondProcess(int steps, int batch) {
-  const std::string command = absl::StrCat(
-      kSecondProcess, "=", steps, ",", batch, " /proc/", getpid(), "/exe");
+  const std::string command = absl::StrCat(kSecondProcess, "=", steps, ",",
+                                           batch, " /proc/", getpid(), "/exe");
   FILE* child = popen(command.c_str(), "r");
   double seconds = 0;
   if (child == nullptr || std::fscanf(child, "%lf", &seconds) != 1 ||

@@ -20,7 +20,8 @@ int main(int argc, char** argv) {
     return 0;
   }
   se::StreamExecutor& gpu = **selected;
-  CU(cuCtxSetCurrent, static_cast<CUcontext>(measure::Must(gpu.native_handle())));
+  CU(cuCtxSetCurrent,
+     static_cast<CUcontext>(measure::Must(gpu.native_handle())));
   if (const char* which = std::getenv(measure::kSecondProcess)) {
     measure::ReloadInSecondProcess(gpu, which);
     return 0;

@@ -37,12 +37,11 @@ class BarePlan {
     for (const Plan::Step& step : plan.steps) {
       const auto& launch = std::get<Plan::Launch>(step.action);
       Call& call = calls_.emplace_back();
-      call.function =
-          modules_[launch.module.index].Function(launch.kernel);
+      call.function = modules_[launch.module.index].Function(launch.kernel);
       call.dims = launch.dims;
       for (const Plan::Argument& argument : launch.arguments) {
-        call.args.add_argument(
-            Must(buffers.GetDeviceAddress(std::get<BufferUse>(argument).slice)));
+        call.args.add_argument(Must(
+            buffers.GetDeviceAddress(std::get<BufferUse>(argument).slice)));
       }
     }
     CUgraph graph = nullptr;

@@ -106,7 +106,8 @@ void MeasureLaunch() {
 }
 
 void Compare(const std::string& work, size_t count, Launcher launcher,
-             const std::function<void()>& by_hand, std::optional<double> target) {
+             const std::function<void()>& by_hand,
+             std::optional<double> target) {
   // Both write the same array, and must leave the same values in it.
   const absl::Span<float> y(Host().y->base(), kValues);
   std::ranges::fill(y, 1.0f);
@@ -173,13 +174,15 @@ void MeasureGraphs() {
                      : CommandBuffer::After(&nodes[i - chains], 1))));
     }
     Must(commands->Finalize());
-    const auto [ours, tbb] = Interleave(
-        kSchedule, Sampler(100, [&] {
-          Must(commands->Submit(*host.stream));
-          Must(host.stream->BlockHostUntilDone());
-        }),
-        Sampler(100, TbbChains(static_cast<int*>(host.y->opaque()), kWidth,
-                               chains, kNodes)));
+    const auto [ours, tbb] =
+        Interleave(kSchedule,
+                   Sampler(100,
+                           [&] {
+                             Must(commands->Submit(*host.stream));
+                             Must(host.stream->BlockHostUntilDone());
+                           }),
+                   Sampler(100, TbbChains(static_cast<int*>(host.y->opaque()),
+                                          kWidth, chains, kNodes)));
     Report({.work = absl::StrCat("Replay of 1,000 small kernels as ",
                                  chains == 1 ? "a chain" : "8 chains"),
             .ours = ours,

@@ -29,7 +29,8 @@ void OpenMpStencil(int threads, const float* in, float* out, int n) {
     const float* row = in + y * n;
 #pragma omp simd
     for (int x = 1; x < n - 1; ++x)
-      out[y * n + x] = 0.25f * (row[x - 1] + row[x + 1] + row[x - n] + row[x + n]);
+      out[y * n + x] =
+          0.25f * (row[x - 1] + row[x + 1] + row[x - n] + row[x + n]);
   }
 }
 
@@ -53,10 +54,10 @@ std::function<void()> TbbChains(int* values, size_t width, size_t chains,
   };
   const auto built = std::make_shared<Graph>();
   for (size_t i = 0; i < nodes; ++i) {
-    built->nodes.emplace_back(
-        built->graph, [own = values + i % chains * width, width](auto) {
-          for (size_t j = 0; j < width; ++j) own[j] += 1;
-        });
+    built->nodes.emplace_back(built->graph,
+                              [own = values + i % chains * width, width](auto) {
+                                for (size_t j = 0; j < width; ++j) own[j] += 1;
+                              });
     if (i >= chains) flow::make_edge(built->nodes[i - chains], built->nodes[i]);
   }
   return [built, chains] {
