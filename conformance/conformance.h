@@ -4,7 +4,7 @@
 //   std::cout << FormatTable(report);
 //   return report.ok() ? 0 : 1;
 //
-// docs/conformance.md describes what it covers.
+// docs/conformance.md has what it covers, and the results by backend.
 
 #ifndef STREAM_EXECUTOR_CONFORMANCE_CONFORMANCE_H_
 #define STREAM_EXECUTOR_CONFORMANCE_CONFORMANCE_H_
