@@ -8,6 +8,7 @@ load(":pinned_repository.bzl", "pinned_repository")
 _PINNED_GROUPS = {
     "clang": True,
     "cuda_headers": True,
+    "dlpack": True,
     "hip_headers": True,
     "hip_runtime": True,
     "libraries": True,

@@ -4,8 +4,10 @@ load(":prefix.bzl", "prefix")
 prefix(
     name = "prefix",
     api = [
+        "//backends/cuda",
         "//bazel/kernels:portable_kernel",
         "//platform",
+        "//platform:dlpack",
         "//platform:values",
         "//runtime",
     ],

@@ -80,3 +80,15 @@ se_cc_library(
         "@com_google_absl//absl/types:span",
     ],
 )
+
+# Apart, since only it needs DLPack's header.
+se_cc_library(
+    name = "dlpack",
+    hdrs = ["dlpack.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":platform",
+        "//bazel/third_party:dlpack",
+        "@com_google_absl//absl/strings",
+    ],
+)

@@ -8,10 +8,11 @@ se_cc_library(
             "*.cc",
             "cuda_*.h",
         ],
-        exclude = ["*_test.cc"],
+        exclude = ["cuda_driver.*"],
     ),
     hdrs = ["cuda.h"],
     implementation_deps = [
+        ":cuda_driver",
         "//bazel/third_party:cuda_headers",
         "//platform/backend",
         "//platform/backend:disk_cache",
@@ -39,4 +40,23 @@ se_cc_library(
         "@com_google_absl//absl/status:statusor",
     ],
     alwayslink = True,
+)
+
+# Tests make a caller's native calls through it.
+se_cc_library(
+    name = "cuda_driver",
+    srcs = ["cuda_driver.cc"],
+    hdrs = ["cuda_driver.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//bazel/third_party:cuda_headers",
+        "//platform/backend",
+        "//platform/backend:shared_library",
+        "//platform/gpu",
+        "//platform/internal:status_macros",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+    ],
 )

@@ -84,9 +84,9 @@ absl::StatusOr<std::array<cuuint64_t, kMaxRank>> StridesWithin(
   for (size_t i = 1; i < layout.shape.size() && extent <= memory.size(); ++i) {
     strides[i] = layout.stride_bytes.empty() ? absl::Uint128Low64(extent)
                                              : layout.stride_bytes[i - 1];
-    if (strides[i] % kAlignment != 0) {
+    if (strides[i] % kAlignment != 0 || strides[i] >= uint64_t{1} << 40) {
       return Invalid("dimension ", i, " has a stride of ", strides[i],
-                     " bytes, not a multiple of 16");
+                     " bytes; it takes a multiple of 16 below 2^40");
     }
     extent += absl::uint128(strides[i]) * (layout.shape[i] - 1);
   }
@@ -110,6 +110,8 @@ absl::StatusOr<TensorMap> EncodeTensorMap(const StreamExecutor& executor,
                      executor.name(), " is ", target));
   }
   SE_RETURN_IF_ERROR(CheckSizes(layout));
+  if (layout.nan_outside && layout.type < TensorType::kFloat16)
+    return Invalid("integers can't read as NaN");
   SE_ASSIGN_OR_RETURN(const auto strides, StridesWithin(memory, layout));
   if (memory.address() % kAlignment != 0)
     return Invalid("memory must be aligned to 16 bytes");
@@ -134,6 +136,18 @@ absl::StatusOr<TensorMap> EncodeTensorMap(const StreamExecutor& executor,
   TensorMap map;
   std::memcpy(map.bytes.data(), &encoded, sizeof(encoded));
   return map;
+}
+
+absl::Status EncodeTensorMap(const StreamExecutor& executor,
+                             const DeviceMemoryBase& memory,
+                             const TensorLayout& layout,
+                             absl::Span<std::byte> bytes) {
+  if (bytes.size() != sizeof(TensorMap))
+    return Invalid("size is ", sizeof(TensorMap), " bytes, not ", bytes.size());
+  SE_ASSIGN_OR_RETURN(const TensorMap map,
+                      EncodeTensorMap(executor, memory, layout));
+  std::memcpy(bytes.data(), map.bytes.data(), bytes.size());
+  return absl::OkStatus();
 }
 
 }  // namespace stream_executor::inline v1::cuda

@@ -17,7 +17,9 @@
 #include <cstdint>
 
 #include "absl/container/inlined_vector.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/types/span.h"
 #include "stream_executor/platform/stream_executor.h"
 
 namespace stream_executor::inline v1::cuda {
@@ -51,15 +53,16 @@ enum class TensorPromotion : uint8_t { kNone, k64Bytes, k128Bytes, k256Bytes };
 struct TensorLayout {
   TensorType type = TensorType::kUint8;
   absl::InlinedVector<uint64_t, 5> shape = {};  // In elements.
-  // For each dimension but the innermost, a multiple of 16. Empty for a tensor
-  // without gaps.
+  // For each dimension but the innermost, a multiple of 16 below 2^40. Empty
+  // for a tensor without gaps.
   absl::InlinedVector<uint64_t, 4> stride_bytes = {};
   // The elements that one copy moves: 1 to 256 in each dimension, and in the
   // innermost a multiple of 16 bytes.
   absl::InlinedVector<uint32_t, 5> box = {};
   TensorSwizzle swizzle = TensorSwizzle::kNone;
   TensorPromotion promotion = TensorPromotion::kNone;
-  bool nan_outside = false;  // What lies outside reads as NaN instead of zero.
+  // What lies outside reads as NaN instead of zero. Only for floating point.
+  bool nan_outside = false;
 };
 
 // Describes the tensor at the start of `memory`, which is aligned to 16 bytes.
@@ -68,6 +71,12 @@ struct TensorLayout {
 absl::StatusOr<TensorMap> EncodeTensorMap(const StreamExecutor& executor,
                                           const DeviceMemoryBase& memory,
                                           const TensorLayout& layout);
+
+// The same into `bytes`, which are as many as a TensorMap's.
+absl::Status EncodeTensorMap(const StreamExecutor& executor,
+                             const DeviceMemoryBase& memory,
+                             const TensorLayout& layout,
+                             absl::Span<std::byte> bytes);
 
 }  // namespace stream_executor::inline v1::cuda
 

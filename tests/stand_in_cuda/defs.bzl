@@ -1,28 +1,33 @@
 """Runs a test on the CUDA backend over the stand-in driver. docs/backends/cuda.md describes it.
 
-    se_cc_test(name = "saxpy_test", srcs = [...], deps = ["//backends/cuda"],
-               **on_stand_in_cuda(twins = [":saxpy.twins"]))
+    on_stand_in_cuda(se_cc_test, name = "saxpy_test", srcs = [...], deps = ["//backends/cuda"],
+                     twins = [":saxpy.twins"])
 """
 
 _LIBRARY = "//tests/stand_in_cuda:libcuda.so.1"
 
-def on_stand_in_cuda(twins = [], devices = ["sm_90", "sm_90"], driver = "13000", data = [], env = {}):
-    """The `data` and `env` of a test, and so of the programs that it starts.
+def on_stand_in_cuda(test, name, twins = [], devices = ["sm_90", "sm_90"], driver = "13000", data = [], env = {}, **kwargs):
+    """Declares a test that uses the stand-in, as do the programs that it starts.
 
     Args:
+      test: A test rule or macro, such as se_cc_test or se_conformance_test.
+      name: The test's name.
       twins: The NAME.twins of each se_portable_kernels whose kernels are launched.
       devices: Each device's compute capability. Equal ones are peers.
       driver: What cuDriverGetVersion gives, or "stub" for the toolkit's stub library.
       data: The test's other data.
       env: Its other variables.
+      **kwargs: For `test`.
     """
-    return {
-        "data": data + twins + [_LIBRARY],
-        "env": {
+    test(
+        name = name,
+        data = data + twins + [_LIBRARY],
+        env = {
             "STAND_IN_CUDA_DEVICES": ",".join(devices),
             "STAND_IN_CUDA_DRIVER": driver,
             "STREAMEXEC_CACHE_DIR": "off",
             "STREAMEXEC_CUDA_LIBRARY": "$(rootpath {})".format(_LIBRARY),
             "STREAMEXEC_TWINS": " ".join(["$(rootpath {})".format(twin) for twin in twins]),
         } | env,
-    }
+        **kwargs
+    )

@@ -148,7 +148,11 @@ DRIVER_FUNCTION(StreamCreateWithPriority, 5050, kInContext, CUstream* stream,
 
 DRIVER_FUNCTION(StreamDestroy, 4000, kInContext | kDestroys, CUstream handle) {
   const auto stream = Get<Stream>(handle);
-  if (stream->capturing()) Violation("a stream was destroyed in a capture");
+  if (stream->capturing()) {
+    if (stream->context->fault == CUDA_SUCCESS)
+      Violation("a stream was destroyed in a capture");
+    TheActivity().captures.erase(stream->capture);
+  }
   Destroy(*stream);
   return CUDA_SUCCESS;
 }

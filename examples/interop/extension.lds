@@ -1,0 +1,5 @@
+/* The frameworks have their own Abseil, so ours stays hidden. */
+{
+  global: layer_*;
+  local: *;
+};

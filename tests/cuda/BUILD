@@ -1,0 +1,174 @@
+load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
+load("//bazel:portable_kernels.bzl", "se_cuda_image", "se_embed_files", "se_portable_kernels")
+load("//conformance:defs.bzl", "se_conformance_test")
+load("//tests/stand_in_cuda:defs.bzl", "on_stand_in_cuda")
+
+package(default_testonly = True)
+
+UNOPTIMISED = [
+    "-O0",
+    "-U_FORTIFY_SOURCE",
+    "-Wno-sign-compare",
+]
+
+se_portable_kernels(
+    name = "portable",
+    src = "portable.cc",
+    formats = [
+        "host",
+        "ptx",
+        "cubin",
+    ],
+    function = "stream_executor::cuda::PortableKernels",
+    # The oldest that can overlap.
+    ptx_arch = "compute_70",
+)
+
+se_embed_files(
+    name = "portable_source",
+    files = {"portable.cc": "stream_executor::cuda::PortableSource"},
+)
+
+[se_cuda_image(
+    name = name,
+    src = "native.cu",
+    archs = [
+        "sm_90",
+        "compute_90",
+    ],
+    compress = compress,
+) for name, compress in {
+    "lz4.fatbin": "speed",
+    "zstd.fatbin": "size",
+}.items()]
+
+se_embed_files(
+    name = "native_images",
+    files = {
+        ":lz4.fatbin": "stream_executor::cuda::Lz4Fatbin",
+        ":portable.sm_90.cubin": "stream_executor::cuda::PortableCubin",
+        ":zstd.fatbin": "stream_executor::cuda::ZstdFatbin",
+    },
+)
+
+se_cc_library(
+    name = "fixture",
+    srcs = ["fixture.cc"],
+    hdrs = ["fixture.h"],
+    copts = UNOPTIMISED,
+    deps = [
+        ":native_images",
+        ":portable",
+        "//backends/cuda",
+        "//backends/cuda:cuda_driver",
+        "//runtime",
+        "//tests/stand_in_cuda:controls",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+        "@com_google_googletest//:gtest",
+    ],
+)
+
+se_cc_library(
+    name = "shared_cases",
+    srcs = [
+        "device_cases.cc",
+        "dlpack_cases.cc",
+        "interop_cases.cc",
+    ],
+    copts = UNOPTIMISED,
+    deps = [
+        ":fixture",
+        "//platform:dlpack",
+    ],
+    alwayslink = True,
+)
+
+se_cc_library(
+    name = "source_cases",
+    srcs = ["source_cases.cc"],
+    copts = UNOPTIMISED,
+    deps = [
+        ":fixture",
+        ":portable_source",
+        "//platform/backend:disk_cache",
+    ],
+    alwayslink = True,
+)
+
+on_stand_in_cuda(
+    se_conformance_test,
+    name = "conformance_test",
+    platform = "cuda",
+    twins = [
+        "//conformance/kernels:{}.twins".format(module)
+        for module in [
+            "small",
+            "stateful",
+            "stateless",
+        ]
+    ],
+    deps = ["//backends/cuda"],
+)
+
+on_stand_in_cuda(
+    se_cc_test,
+    name = "stand_in_test",
+    size = "small",
+    srcs = ["stand_in_test.cc"],
+    data = ["//tests/stand_in_cuda:null_driver"],
+    devices = [
+        "sm_90",
+        "sm_80",
+        "sm_100",
+        "sm_103",
+        "sm_120",
+        "sm_90",
+    ],
+    env = {"NULL_DRIVER": "$(rootpath //tests/stand_in_cuda:null_driver)"},
+    twins = [":portable.twins"],
+    deps = [
+        ":fixture",
+        ":shared_cases",
+        "//backends/host",
+        "@com_google_absl//absl/log:log_sink",
+        "@com_google_absl//absl/log:log_sink_registry",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+on_stand_in_cuda(
+    se_cc_test,
+    name = "source_test",
+    size = "small",
+    env = {"LD_LIBRARY_PATH": "$(NVRTC)/lib"},
+    # NVRTC isn't instrumented.
+    tags = [
+        "no-asan",
+        "no-tsan",
+    ],
+    toolchains = ["//bazel/third_party:nvrtc"],
+    twins = [":portable.twins"],
+    deps = [
+        ":source_cases",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+# With no NVIDIA GPU, it is one skipped case.
+se_cc_test(
+    name = "gpu_test",
+    srcs = ["gpu_test.cc"],
+    env = {"LD_LIBRARY_PATH": "$(NVRTC)/lib"},
+    tags = [
+        "bundle",
+        "no-asan",
+        "no-tsan",
+    ],
+    toolchains = ["//bazel/third_party:nvrtc"],
+    deps = [
+        ":fixture",
+        ":shared_cases",
+        ":source_cases",
+    ],
+)

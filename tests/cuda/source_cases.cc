@@ -1,0 +1,71 @@
+// Source images, through NVRTC, on the stand-in driver and on a GPU.
+
+#include <cstdlib>
+
+#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/tests/cuda/fixture.h"
+#include "stream_executor/tests/cuda/portable_source.h"
+
+namespace stream_executor::inline v1::cuda {
+namespace {
+
+using Source = CudaTest;
+
+constexpr const char* kSizedByMacro = R"(
+    struct Value { char bytes[SIZE]; };
+    template <int N> __global__ void take(Value value) {}
+    template __global__ void take<3>(Value);)";
+
+MultiModuleLoaderSpec SizedByMacro(const char* option) {
+  return MultiModuleLoaderSpec()
+      .AddCudaSourceInMemory(kSizedByMacro)
+      .AddCompilerOption(option);
+}
+
+TEST_F(Source, APortableKernelRuns) {
+  const Ints x = Upload({4});
+  MultiModuleLoaderSpec spec;
+  spec.AddSourceInMemory(PortableSource());
+  Must(stream->Launch(kOneThread, GetKernel(spec, "affine"), x, 10, 2));
+  EXPECT_EQ(Read(x), Values{42});
+}
+
+TEST_F(Source, OptionsReachTheCompiler) {
+  using Sizes = std::vector<uint32_t>;
+  EXPECT_EQ(
+      GetKernel(SizedByMacro("-DSIZE=5"), "take<3>").metadata().parameter_sizes,
+      Sizes{5});
+  EXPECT_EQ(
+      GetKernel(SizedByMacro("-DSIZE=9"), "take<3>").metadata().parameter_sizes,
+      Sizes{9});
+}
+
+TEST_F(Source, AnErrorHasTheLogWithItsLine) {
+  EXPECT_FAILS(Chosen(SizedByMacro("-DSIZE=misspelt")).status(),
+               kInvalidArgument, "misspelt", "(2)");
+  EXPECT_FAILS(Chosen(SizedByMacro("--no-such-option")).status(),
+               kInvalidArgument, "--no-such-option");
+}
+
+TEST(SourceInNewProcess, IsCompiledOnceForTwoExecutors) {
+  IN_NEW_PROCESS({
+    std::string folder = testing::TempDir() + "source-XXXXXX";
+    setenv("STREAMEXEC_CACHE_DIR", mkdtemp(folder.data()), 1);
+    Must(Rig().Chosen(SizedByMacro("-DSIZE=5")));
+    const auto first = internal::DiskCache::GetStatistics();
+    Must(Rig().Chosen(SizedByMacro("-DSIZE=5")));
+    EXPECT_GT(first.compiles, 0);
+    EXPECT_EQ(internal::DiskCache::GetStatistics().compiles, first.compiles);
+  });
+}
+
+TEST(SourceInNewProcess, WithoutNvrtcSaysWhatToInstall) {
+  IN_NEW_PROCESS({
+    setenv("STREAMEXEC_NVRTC_LIBRARY", "/no/such/libnvrtc.so", 1);
+    EXPECT_FAILS(Rig().Chosen(SizedByMacro("-DSIZE=5")).status(),
+                 kFailedPrecondition, "NVRTC", "Install");
+  });
+}
+
+}  // namespace
+}  // namespace stream_executor::inline v1::cuda

@@ -1,0 +1,64 @@
+load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
+load("//bazel:portable_kernels.bzl", "se_portable_kernels")
+load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
+load("//tests/stand_in_cuda:defs.bzl", "on_stand_in_cuda")
+
+package(default_testonly = True)
+
+se_portable_kernels(
+    name = "kernels",
+    src = "kernels.cc",
+    amd_archs = ["gfx90a"],
+    function = "stream_executor::failure_points::Kernels",
+)
+
+se_cc_library(
+    name = "failure_points",
+    srcs = [
+        "failure_points.cc",
+        "scenario.cc",
+        "scenario.h",
+    ],
+    hdrs = [
+        "failure_points.h",
+        "wrapped_failures.h",
+    ],
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    deps = [
+        ":kernels",
+        "//platform/internal:status_macros",
+        "//runtime",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+on_stand_in_cuda(
+    se_cc_test,
+    name = "cuda_test",
+    size = "small",
+    srcs = ["cuda_test.cc"],
+    twins = [":kernels.twins"],
+    deps = [
+        ":failure_points",
+        "//backends/cuda",
+        "//bazel/third_party:cuda_headers",
+        "//tests/stand_in_cuda:controls",
+    ],
+)
+
+on_simulated_amd(
+    name = "rocm_test",
+    size = "small",
+    srcs = ["rocm_test.cc"],
+    twins = [":kernels.twins"],
+    deps = [
+        ":failure_points",
+        "//backends/rocm",
+        "//tests/simulated_amd:counters",
+    ],
+)
