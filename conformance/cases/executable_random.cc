@@ -1,0 +1,282 @@
+// Seeded random lists of thunks over overlapping slices. Through an Executable
+// they must give the same bytes as one by one, and as a model on the host.
+
+#include <algorithm>
+#include <array>
+#include <random>
+
+#include "absl/strings/str_cat.h"
+#include "stream_executor/conformance/cases/executable_fixture.h"
+
+namespace stream_executor::inline v1::conformance {
+namespace {
+
+// All buffers lie in one array of ints. The last holds flags, of which a loop
+// at depth d counts down number d, and branches test the rest.
+constexpr int kDataBuffers = 3;
+constexpr int kLength = 24;
+constexpr int kMaxDepth = 2;
+constexpr int kFlags = kMaxDepth + 3;
+constexpr int kScalars = 3;
+constexpr int kMaxScalar = 3;
+
+// The inputs and the memory of one run of the model.
+struct Model {
+  std::array<int, kDataBuffers + 1> starts;
+  std::array<int, kScalars> scalars;
+  Values memory;
+};
+using Effect = std::function<void(Model&)>;
+
+int MultiplyAdd(int x, int a, int b) {
+  return static_cast<int>(static_cast<uint32_t>(x) * a + b);
+}
+
+struct Range {
+  int* In(Model& model) const {
+    return &model.memory[model.starts[buffer] + first +
+                         (moved_by < 0 ? 0 : model.scalars[moved_by])];
+  }
+  int reach() const { return count + (moved_by < 0 ? 0 : kMaxScalar); }
+
+  int buffer;
+  int first;
+  int count;
+  int moved_by = -1;  // A scalar.
+};
+
+class Generator {
+ public:
+  Generator(Case& t, uint32_t seed) : t_(t), random_(seed), spec_(t) {
+    for (int i = 0; i < kDataBuffers; ++i)
+      buffers_.push_back(spec_.AddInts("", kLength));
+    buffers_.push_back(spec_.AddInts("flags", kFlags));
+    for (int i = 0; i < kScalars; ++i) spec_.AddScalar("", 0);
+    effect_ = AddSequence(spec_.thunks, 10 + Below(30), 0);
+  }
+
+  ExecutableSpec& spec() { return spec_; }
+  const Effect& effect() const { return effect_; }
+
+ private:
+  int Below(int limit) { return static_cast<int>(random_() % limit); }
+  static Scalar ScalarAt(int index) { return {static_cast<uint32_t>(index)}; }
+
+  Slice SliceOf(const Range& range) const {
+    const Slice slice =
+        Items(buffers_[range.buffer], range.first, range.reach());
+    if (range.moved_by < 0) return slice;
+    return slice.At(ScalarAt(range.moved_by), range.count * sizeof(int),
+                    sizeof(int));
+  }
+
+  Range AnyRange(int count) {
+    Range range = {Below(kDataBuffers), 0, count};
+    if (range.reach() + kMaxScalar <= kLength && Below(5) == 0)
+      range.moved_by = Below(kScalars);
+    range.first = Below(kLength - range.reach() + 1);
+    return range;
+  }
+
+  // One that can't overlap `other`, even if their buffers are one memory.
+  Range RangeApartFrom(const Range& other) {
+    while (true) {
+      const Range range = AnyRange(other.count);
+      if (range.first + range.reach() <= other.first ||
+          other.first + other.reach() <= range.first)
+        return range;
+    }
+  }
+
+  Effect AddSequence(ThunkSequence& thunks, int count, int depth) {
+    std::vector<Effect> effects;
+    for (int i = 0; i < count; ++i) effects.push_back(AddAny(thunks, depth));
+    return [effects](Model& model) {
+      for (const Effect& effect : effects) effect(model);
+    };
+  }
+
+  Effect AddAny(ThunkSequence& thunks, int depth) {
+    const int choice = Below(depth < kMaxDepth ? 24 : 21);
+    if (choice < 4) return AddCopy(thunks);
+    if (choice < 8) return AddSum(thunks);
+    if (choice < 18) return AddUpdate(thunks);
+    if (choice < 19) return AddScaledGrid(thunks);
+    if (choice < 21) return AddSet(thunks, BranchFlag());
+    if (choice < 23) return AddBranch(thunks, depth);
+    return AddLoop(thunks, depth);
+  }
+
+  Effect AddCopy(ThunkSequence& thunks) {
+    const Range to = AnyRange(1 + Below(6));
+    const Range from = RangeApartFrom(to);
+    thunks.Add(CopyThunk(SliceOf(from), SliceOf(to)));
+    return [=](Model& model) {
+      std::copy_n(from.In(model), to.count, to.In(model));
+    };
+  }
+
+  Effect AddSum(ThunkSequence& thunks) {
+    const Range out = AnyRange(1 + Below(6));
+    const Range a = RangeApartFrom(out);
+    const Range b = Below(2) == 0 ? out : RangeApartFrom(out);
+    thunks.Add(spec_.Sum(SliceOf(a), SliceOf(b), SliceOf(out)));
+    return [=](Model& model) {
+      for (int i = 0; i < out.count; ++i)
+        out.In(model)[i] = MultiplyAdd(a.In(model)[i], 1, b.In(model)[i]);
+    };
+  }
+
+  // Changes each int of a range by itself.
+  Effect AddUpdate(ThunkSequence& thunks) {
+    const int choice = Below(16);
+    const Range x = AnyRange(1 + Below(choice % 4 == 3 ? kLength : 6));
+    const int a = 3 + 2 * Below(50);
+    const int b = Below(1000);
+    std::function<int(int)> change = [=](int v) {
+      return MultiplyAdd(v, a, b);
+    };
+    if (choice < 2) {
+      thunks.Add(FillThunk(SliceOf(x), b));
+      change = [=](int) { return b; };
+    } else if (choice < 3) {
+      thunks.Add(
+          UsersAffine(t_, SliceOf(x), a, b, /*capturable=*/Below(3) != 0));
+    } else if (choice < 6) {
+      // It is slow, so that what doesn't wait for it overtakes it.
+      thunks.Add(spec_.Churn(SliceOf(x), b));
+      change = [=](int v) { return Churned(v, b); };
+    } else {
+      thunks.Add(spec_.Affine(SliceOf(x), a, b));
+    }
+    return [=](Model& model) {
+      std::transform(x.In(model), x.In(model) + x.count, x.In(model), change);
+    };
+  }
+
+  Effect AddScaledGrid(ThunkSequence& thunks) {
+    const Range x = AnyRange(kMaxScalar);
+    const int blocks = Below(kScalars);
+    const int addend = Below(kScalars);
+    thunks
+        .Add(KernelThunk(spec_.module, "affine", kOneThread,
+                         {Write(SliceOf(x)), 5, ScalarAt(addend)}))
+        .SetScalarDimensions({.blocks_x = ScalarAt(blocks)});
+    return [=](Model& model) {
+      for (int i = 0; i < model.scalars[blocks]; ++i)
+        x.In(model)[i] = MultiplyAdd(x.In(model)[i], 5, model.scalars[addend]);
+    };
+  }
+
+  Range BranchFlag() {
+    return {kDataBuffers, kMaxDepth + Below(kFlags - kMaxDepth), 1};
+  }
+
+  Effect AddSet(ThunkSequence& thunks, const Range& flag) {
+    const int scalar = Below(kScalars);
+    thunks.Add(spec_.Set(SliceOf(flag), ScalarAt(scalar)));
+    return [=](Model& model) { *flag.In(model) = model.scalars[scalar]; };
+  }
+
+  Effect AddBranch(ThunkSequence& thunks, int depth) {
+    const Range flag = BranchFlag();
+    ThunkSequence body;
+    ThunkSequence else_body;
+    const Effect if_set = AddSequence(body, Below(5), depth + 1);
+    const Effect if_clear = AddSequence(else_body, Below(3), depth + 1);
+    thunks.Add(
+        ConditionalThunk(SliceOf(flag), std::move(body), std::move(else_body)));
+    return [=](Model& model) {
+      (*flag.In(model) != 0 ? if_set : if_clear)(model);
+    };
+  }
+
+  Effect AddLoop(ThunkSequence& thunks, int depth) {
+    const Range left = {kDataBuffers, depth, 1};
+    const Effect start = AddSet(thunks, left);
+    ThunkSequence body;
+    const Effect turn = AddSequence(body, Below(6), depth + 1);
+    body.Add(spec_.Affine(SliceOf(left), 1, -1));
+    thunks.Add(WhileThunk(SliceOf(left), std::move(body)));
+    return [=](Model& model) {
+      for (start(model); *left.In(model) != 0; --*left.In(model)) turn(model);
+    };
+  }
+
+  Case& t_;
+  std::mt19937 random_;
+  TestSpec spec_;
+  std::vector<BufferAllocation> buffers_;
+  Effect effect_;
+};
+
+// Other scalars and another arrangement of the buffers, two of which may be
+// one.
+Model RandomInputs(std::mt19937& random) {
+  Model model;
+  for (int i = 0; i <= kDataBuffers; ++i) model.starts[i] = i * kLength;
+  std::swap(model.starts[0], model.starts[random() % kDataBuffers]);
+  if (random() % 8 == 0) model.starts[1] = model.starts[2];
+  for (int& scalar : model.scalars)
+    scalar = static_cast<int>(random() % (kMaxScalar + 1));
+  for (int i = 0; i < kDataBuffers * kLength; ++i)
+    model.memory.push_back(static_cast<int>(random()));
+  for (int i = 0; i < kFlags; ++i)
+    model.memory.push_back(static_cast<int>(random() % 2));
+  return model;
+}
+
+void CheckSeed(Case& t, uint32_t seed, const ExecutableOptions& options,
+               const Ints& memory) {
+  Generator generator(t, seed);
+  const std::unique_ptr<Executable> executable =
+      MUST(TryToBuild(generator.spec(), options));
+  std::mt19937 random(seed);
+  for (int run = 0; run < 3; ++run) {
+    const Model before = RandomInputs(random);
+    Model after = before;
+    generator.effect()(after);
+
+    BufferAllocations buffers;
+    for (const BufferAllocation& allocation : executable->allocations()) {
+      buffers.Bind(allocation,
+                   t.Slice(memory, before.starts[allocation.index()],
+                           allocation.size() / sizeof(int)));
+    }
+    RunScalars scalars;
+    for (uint32_t i = 0; i < kScalars; ++i) scalars.Set({i}, before.scalars[i]);
+
+    for (const bool one_by_one : {false, true}) {
+      MUST(t.stream.MemcpyH2D(absl::MakeConstSpan(before.memory), memory));
+      if (one_by_one) {
+        for (size_t i = 0; i < executable->thunks().size(); ++i)
+          MUST(executable->RunThunk(i, t.stream, buffers,
+                                    {.scalars = &scalars}));
+      } else {
+        MUST(executable->Run(t.stream, buffers, {.scalars = &scalars}));
+      }
+      if (t.Read(memory) == after.memory) continue;
+      t.Fail(
+          absl::StrCat("run ", run, " of seed ", seed, " gives wrong bytes ",
+                       one_by_one ? "one by one" : "through the executable"));
+    }
+  }
+}
+
+void CheckSeeds(Case& t, uint32_t first, const ExecutableOptions& options) {
+  const Ints memory = t.Zeros(kDataBuffers * kLength + kFlags);
+  t.Load(t.Spec(Module::kStateless), {.overlap = options.overlap});  // Once.
+  // Simulators take their time.
+  const uint32_t count = t.device.kind == DeviceKind::kOther ? 5 : 40;
+  for (uint32_t seed = first; seed < first + count; ++seed)
+    CheckSeed(t, seed, options, memory);
+}
+
+CASE(random_thunks, GiveTheSameBytesAsOneByOne) { CheckSeeds(t, 1, {}); }
+
+CASE(random_thunks, GiveTheSameBytesWithOverlap) {
+  CheckSeeds(t, 1001, {.overlap = true});
+}
+
+}  // namespace
+}  // namespace stream_executor::inline v1::conformance

@@ -1,0 +1,26 @@
+load("//bazel:defs.bzl", "se_cc_library")
+
+package(default_visibility = [
+    "//benchmarks:__subpackages__",
+    "//examples:__subpackages__",
+])
+
+se_cc_library(
+    name = "or_exit",
+    hdrs = ["or_exit.h"],
+    deps = [
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/status:statusor",
+    ],
+)
+
+se_cc_library(
+    name = "cublas",
+    srcs = ["cublas.cc"],
+    hdrs = ["cublas.h"],
+    linkopts = ["-ldl"],
+    deps = [
+        "//platform",
+        "@com_google_absl//absl/strings",
+    ],
+)

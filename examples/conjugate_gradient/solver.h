@@ -1,0 +1,38 @@
+// Solves A x = b by conjugate gradients, in one run of an Executable that loops
+// until it converges. A is an implicit step of the heat equation on a grid:
+// each cell's value times `diagonal`, less its four neighbours'.
+
+#ifndef STREAM_EXECUTOR_EXAMPLES_CONJUGATE_GRADIENT_SOLVER_H_
+#define STREAM_EXECUTOR_EXAMPLES_CONJUGATE_GRADIENT_SOLVER_H_
+
+#include <memory>
+
+#include "absl/status/statusor.h"
+#include "stream_executor/runtime/executable.h"
+
+namespace examples {
+
+namespace se = stream_executor;
+
+struct Grid {
+  int cells() const { return width * height; }
+
+  int width;
+  int height;
+  float diagonal;  // Above 4.
+};
+
+struct Solver {
+  std::unique_ptr<se::Executable> executable = {};
+  se::BufferAllocation b = {};           // In: a float for each cell.
+  se::BufferAllocation x = {};           // Out: likewise.
+  se::BufferAllocation iterations = {};  // Out: an int.
+  se::Scalar tolerance = {};             // Of the residual, relative to b.
+  se::Scalar max_iterations = {};
+};
+
+absl::StatusOr<Solver> MakeSolver(const Grid& grid);
+
+}  // namespace examples
+
+#endif  // STREAM_EXECUTOR_EXAMPLES_CONJUGATE_GRADIENT_SOLVER_H_

@@ -1,0 +1,18 @@
+load("//bazel:portable_kernels.bzl", "se_plan", "se_portable_kernels")
+
+package(default_visibility = ["//:__subpackages__"])
+
+se_portable_kernels(
+    name = "primes",
+    src = "primes.cc",
+)
+
+# What `./dev run` runs.
+se_plan(
+    name = "plan",
+    data = [
+        "counts.npy",
+        ":primes.images",
+    ],
+    tags = ["bundle"],
+)

@@ -1,0 +1,8 @@
+#include "stream_executor/platform/portable_kernel.h"
+
+SE_KERNEL(saxpy, float a, SE_GLOBAL const float* x, SE_GLOBAL float* y, int n) {
+  SE_THREADS {
+    int i = SE_INDEX_X;
+    if (i < n) y[i] += a * x[i];
+  }
+}
