@@ -24,6 +24,7 @@ se_cc_library(
         "//platform/internal:access",
         "//platform/internal:parallel_for",
         "//platform/internal:status_macros",
+        "//platform/internal:work_checks",
         "//platform/internal/commands",
         "@com_google_absl//absl/log",
         "@com_google_absl//absl/memory",

@@ -8,6 +8,7 @@
 #include "stream_executor/platform/internal/commands/command_buffer_state.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/internal/work_checks.h"
 
 namespace stream_executor::inline v1 {
 namespace {
@@ -113,6 +114,24 @@ absl::Status Update(internal::CommandBufferState& state, Node node,
 }
 
 }  // namespace
+
+absl::Status internal::CheckLaunch(StreamExecutor& executor,
+                                   const LaunchDimensions& dims,
+                                   const Kernel& kernel, KernelArgs args) {
+  return Launch(&executor, dims, kernel, args).status();
+}
+
+absl::Status internal::CheckCopy(StreamExecutor& executor,
+                                 const DeviceMemoryBase& source,
+                                 const DeviceMemoryBase& destination) {
+  return Copy(&executor, source, destination).status();
+}
+
+absl::Status internal::CheckFill(StreamExecutor& executor,
+                                 const DeviceMemoryBase& memory,
+                                 FillPattern pattern) {
+  return Fill(&executor, memory, pattern).status();
+}
 
 CommandBuffer::CommandBuffer(StreamExecutor* parent)
     : parent_(parent),

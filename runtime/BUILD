@@ -24,7 +24,9 @@ se_cc_library(
     deps = [
         ":dependency_analysis",
         "//platform",
+        "//platform/internal:process_state",
         "//platform/internal:status_macros",
+        "//platform/internal:work_checks",
         "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/functional:function_ref",

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/runtime/internal/bindings.h"
 #include "stream_executor/runtime/internal/device_runner.h"
@@ -55,6 +56,8 @@ struct Executable::State {
   };
 
   absl::StatusOr<DeviceRunner*> On(StreamExecutor& executor) {
+    // Before any lock, whose holder may be waiting for this very callback.
+    SE_RETURN_IF_ERROR(internal::ProcessState::CheckMayCallDriver());
     Device& device = devices.FindOrAdd(&executor);
     if (DeviceRunner* runner = device.ready) return runner;
     const Visit visit(this);
@@ -92,7 +95,7 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Create(
 Executable::Executable(std::unique_ptr<State> state)
     : state_(std::move(state)) {}
 
-Executable::~Executable() = default;
+Executable::~Executable() { internal::AbandonIfGone(state_); }
 
 const ThunkSequence& Executable::thunks() const {
   return state_->program->thunks();

@@ -54,3 +54,10 @@ se_cc_library(
         "//platform:headers",
     ],
 )
+
+# //platform implements it.
+se_cc_library(
+    name = "work_checks",
+    hdrs = ["work_checks.h"],
+    deps = ["//platform:headers"],
+)

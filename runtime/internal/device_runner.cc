@@ -1,33 +1,17 @@
 #include "stream_executor/runtime/internal/device_runner.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
-namespace {
-
-bool MindsCapture(const LoadedProgram& loaded) {
-  const Program& program = loaded.program();
-  for (uint32_t i = 0; i < program.allocations().size(); ++i) {
-    if (program.Owned(i) != nullptr) return true;
-  }
-  return loaded.writes_globals() ||
-         std::ranges::any_of(program.steps(), [](const Step& step) {
-           return step.command == nullptr || step.command->calls_user();
-         });
-}
-
-}  // namespace
 
 DeviceRunner::DeviceRunner(std::shared_ptr<const LoadedProgram> loaded,
                            const ExecutableOptions& options)
     : loaded_(std::move(loaded)),
       options_(options),
       segments_(options.in_order ? std::vector<Segment>()
-                                 : PlanSegments(*loaded_)),
-      minds_capture_(MindsCapture(*loaded_)) {}
+                                 : PlanSegments(*loaded_)) {}
 
 StreamRunner& DeviceRunner::RunnerFor(const Stream& stream) {
   {

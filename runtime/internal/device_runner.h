@@ -27,9 +27,6 @@ class DeviceRunner {
   const ExecutableOptions& options() const { return options_; }
   // None with ExecutableOptions::in_order.
   const std::vector<Segment>& segments() const { return segments_; }
-  // Whether a run has more to do in a capture than its commands do themselves.
-  // Asking the stream costs a call of the driver.
-  bool minds_capture() const { return minds_capture_; }
 
   // It lives as long as the stream.
   StreamRunner& RunnerFor(const Stream& stream);
@@ -43,7 +40,6 @@ class DeviceRunner {
   const std::shared_ptr<const LoadedProgram> loaded_;
   const ExecutableOptions options_;
   const std::vector<Segment> segments_;
-  const bool minds_capture_;
 
   absl::Mutex chain_mutex_;
   std::unique_ptr<Event> chain_end_ ABSL_GUARDED_BY(chain_mutex_);

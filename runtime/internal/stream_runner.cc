@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/internal/work_checks.h"
 #include "stream_executor/runtime/internal/device_runner.h"
 #include "stream_executor/runtime/internal/errors.h"
 
@@ -12,18 +13,24 @@ namespace {
 // Checks each command as its stream would, and queues none.
 class CheckSink final : public CommandSink {
  public:
-  explicit CheckSink(ArgumentScratch& scratch) : CommandSink(scratch) {}
+  CheckSink(StreamExecutor& executor, ArgumentScratch& scratch)
+      : CommandSink(scratch), executor_(executor) {}
 
-  absl::Status Launch(const LaunchDimensions&, const Kernel&,
-                      KernelArgs) override {
-    return absl::OkStatus();
+  absl::Status Launch(const LaunchDimensions& dims, const Kernel& kernel,
+                      KernelArgs args) override {
+    return CheckLaunch(executor_, dims, kernel, args);
   }
-  absl::Status Copy(const DeviceMemoryBase&, const DeviceMemoryBase&) override {
-    return absl::OkStatus();
+  absl::Status Copy(const DeviceMemoryBase& source,
+                    const DeviceMemoryBase& destination) override {
+    return CheckCopy(executor_, source, destination);
   }
-  absl::Status Fill(const DeviceMemoryBase&, FillPattern) override {
-    return absl::OkStatus();
+  absl::Status Fill(const DeviceMemoryBase& memory,
+                    FillPattern pattern) override {
+    return CheckFill(executor_, memory, pattern);
   }
+
+ private:
+  StreamExecutor& executor_;
 };
 
 }  // namespace
@@ -55,7 +62,7 @@ absl::Status StreamRunner::Run(const RunRequest& request) {
 
   const Recording* recording = in_order ? nullptr : recording_.get();
   const auto queue = [&] { return Queue(request.steps, recording, params); };
-  if (device_.minds_capture() && request.stream.IsCapturing()) {
+  if (request.stream.IsCapturing()) {
     SE_RETURN_IF_ERROR(JoinCapture(request, recording));
     SE_RETURN_IF_ERROR(queue());
   } else if (device_.loaded()->writes_globals()) {
@@ -124,7 +131,7 @@ absl::Status StreamRunner::Record(const ExecuteParams& params) {
 absl::Status StreamRunner::Check(const Step& step,
                                  const ExecuteParams& params) {
   if (step.command != nullptr) {
-    CheckSink sink(scratch_);
+    CheckSink sink(*params.stream->parent(), scratch_);
     return At(*step.thunk, step.command->Emit(params, sink));
   }
   if (step.control != nullptr)

@@ -1,0 +1,21 @@
+// The checks that a stream makes of a command, for a caller that wants to
+// refuse a whole series before it queues the first.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_WORK_CHECKS_H_
+#define STREAM_EXECUTOR_PLATFORM_INTERNAL_WORK_CHECKS_H_
+
+#include "absl/status/status.h"
+#include "stream_executor/platform/stream_executor.h"
+
+namespace stream_executor::inline v1::internal {
+
+absl::Status CheckLaunch(StreamExecutor& executor, const LaunchDimensions& dims,
+                         const Kernel& kernel, KernelArgs args);
+absl::Status CheckCopy(StreamExecutor& executor, const DeviceMemoryBase& source,
+                       const DeviceMemoryBase& destination);
+absl::Status CheckFill(StreamExecutor& executor, const DeviceMemoryBase& memory,
+                       FillPattern pattern);
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_INTERNAL_WORK_CHECKS_H_
