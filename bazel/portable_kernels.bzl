@@ -28,6 +28,7 @@ def se_portable_kernels(
         defines = [],
         host_copts = [],
         ptx_arch = "compute_50",
+        later_ptx_archs = [],
         cuda_archs = ["sm_90"],
         amd_archs = ["gfx90a", "gfx942"],
         formats = ["host", "ptx", "cubin", "hsaco", "opencl"],
@@ -46,6 +47,7 @@ def se_portable_kernels(
       defines: Macros, as NAME or NAME=VALUE.
       host_copts: More flags for the host's compiler.
       ptx_arch: The oldest NVIDIA architecture to run on.
+      later_ptx_archs: Later ones that get PTX too, as NAME.ARCH.ptx. Overlap needs compute_70.
       cuda_archs: NVIDIA architectures that get a cubin, up to sm_90.
       amd_archs: AMD architectures that get a code object.
       formats: The formats to make.
@@ -71,6 +73,8 @@ def se_portable_kernels(
         return [name + suffix]
 
     cuda = image(nvrtc_image, "ptx", ".ptx", arch = ptx_arch)
+    for arch in later_ptx_archs:
+        cuda += image(nvrtc_image, "ptx", ".{}.ptx".format(arch), arch = arch)
     for arch in cuda_archs:
         cuda += image(nvrtc_image, "cubin", ".{}.cubin".format(arch), arch = arch)
     amd = []

@@ -1,5 +1,6 @@
 """Tests of the examples, each of which checks its own result."""
 
+load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
 load("//tests/stand_in_cuda:defs.bzl", "on_stand_in_cuda")
 
 def example_tests(name, program, twins, args = [], data = []):
@@ -12,15 +13,17 @@ def example_tests(name, program, twins, args = [], data = []):
       args: Its arguments.
       data: The files that they name.
     """
-    settings = {
-        "cuda": on_stand_in_cuda(twins = twins, data = data),
-        "host": {"data": data, "env": {}},
-    }
-    for platform, setting in settings.items():
-        native.sh_test(
-            name = "{}_{}_test".format(name, platform),
-            size = "small",
-            srcs = [program],
-            args = args,
-            **(setting | {"env": setting["env"] | {"STREAMEXEC_PLATFORM": platform}})
-        )
+
+    def on(platform):
+        return {
+            "args": args,
+            "data": data,
+            "env": {"STREAMEXEC_PLATFORM": platform},
+            "name": "{}_{}_test".format(name, platform),
+            "size": "small",
+            "srcs": [program],
+        }
+
+    native.sh_test(**on("host"))
+    on_stand_in_cuda(native.sh_test, twins = twins, **on("cuda"))
+    on_simulated_amd(rule = native.sh_test, twins = twins, **on("rocm"))

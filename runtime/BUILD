@@ -55,3 +55,15 @@ se_cc_test(
         "@com_google_googletest//:gtest_main",
     ],
 )
+
+se_cc_test(
+    name = "executable_test",
+    size = "small",
+    srcs = ["executable_test.cc"],
+    deps = [
+        ":runtime",
+        "//backends/host",
+        "//conformance/kernels:stateless",
+        "@com_google_googletest//:gtest_main",
+    ],
+)

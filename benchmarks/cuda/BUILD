@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_binary")
+load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library")
 load("//bazel:portable_kernels.bzl", "se_cuda_image", "se_embed_files")
 
 se_cuda_image(
@@ -12,15 +12,31 @@ se_embed_files(
     files = {":kernels.ptx": "stream_executor::measure::KernelsPtx"},
 )
 
+se_cc_library(
+    name = "bare_driver",
+    srcs = ["bare_driver.cc"],
+    hdrs = ["bare_driver.h"],
+    visibility = ["//benchmarks:__subpackages__"],
+    deps = [
+        "//bazel/third_party:cuda_headers",
+        "//benchmarks/measure",
+        "@com_google_absl//absl/strings",
+    ],
+)
+
 se_cc_binary(
     name = "cuda_benchmark",
-    srcs = glob([
-        "*.cc",
-        "*.h",
-    ]),
+    srcs = glob(
+        [
+            "*.cc",
+            "*.h",
+        ],
+        exclude = ["bare_driver.*"],
+    ),
     data = ["//tests/plans"],
     tags = ["bundle"],
     deps = [
+        ":bare_driver",
         ":kernels",
         "//backends/cuda",
         "//bazel/third_party:cuda_headers",

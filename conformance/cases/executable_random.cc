@@ -265,7 +265,12 @@ void CheckSeed(Case& t, uint32_t seed, const ExecutableOptions& options,
 
 void CheckSeeds(Case& t, uint32_t first, const ExecutableOptions& options) {
   const Ints memory = t.Zeros(kDataBuffers * kLength + kFlags);
-  t.Load(t.Spec(Module::kStateless), {.overlap = options.overlap});  // Once.
+  // Held, so that it is compiled once.
+  const ModuleHandle module =
+      t.Load(t.Spec(Module::kStateless), {.overlap = options.overlap});
+  if (options.overlap && t.can.kernel_overlap)
+    EXPECT_EQ(MUST(t.executor.GetModuleInfo(module)).format,
+              image_format::kPtx);
   // Simulators take their time.
   const uint32_t count = t.device.kind == DeviceKind::kOther ? 5 : 40;
   for (uint32_t seed = first; seed < first + count; ++seed)

@@ -179,12 +179,12 @@ CASE(executable, MayBeDestroyedWithWorkInFlight) {
 }
 
 CASE(executable, RunsOnManyThreadsAndExecutors) {
+  StreamExecutor* executors[] = {&t.executor, &t.NewExecutor()};
   TestSpec spec(t);
   const BufferAllocation x = spec.AddInts("x", 1);
   const Scalar step = spec.AddScalar("step", 0);
   spec.thunks = Sequence(spec.Affine(x, 1, step), spec.Affine(x, 1, 100));
   Executable& executable = Build(t, spec);
-  StreamExecutor* executors[] = {&t.executor, &t.NewExecutor()};
   std::vector<Stream*> streams;
   std::vector<Ints> outs;
   for (int i = 0; i < 4; ++i) {

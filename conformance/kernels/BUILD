@@ -12,6 +12,8 @@ MODULES = [
     name = module,
     src = module + ".cc",
     function = "stream_executor::conformance::{}Kernels".format(module.capitalize()),
+    # Older PTX isn't rewritten for overlap.
+    later_ptx_archs = ["compute_70"] if module == "stateless" else [],
 ) for module in MODULES]
 
 # Installed, so that a plugin's author can compile them.
