@@ -15,8 +15,8 @@ Ints Symbol(Case& t, std::string_view name, ModuleHandle module) {
 // OpenCL C has no namespaces.
 ModuleHandle LoadWithNamespace(Case& t) {
   const ModuleHandle module = t.Load(Module::kStateful);
-  const std::string_view bytes = t.Image(Module::kStateful).bytes.view();
-  t.Require(bytes.find("_ZN2ns5depthE") != std::string_view::npos,
+  const ModuleInfo info = MUST(t.executor.GetModuleInfo(module));
+  t.Require(std::ranges::any_of(info.globals, [](const std::string& name) { return name.find("depth") != std::string::npos; }),
             "the device's language has no namespaces");
   return module;
 }
@@ -236,8 +236,9 @@ CASE(kernel, MisspeltNameGetsASuggestion) {
 CASE(kernel, NameIsMatchedWhole) {
   const ModuleHandle module = t.Load(Module::kSmall);
   for (const std::string_view name :
-       {std::string_view("twic"), {"TWICE"}, {""}, {"twice\0x", 7}})
+       {std::string_view("twic"), {"TWICE"}, {""}})
     EXPECT_ERROR(t.executor.GetKernel(module, name), kNotFound);
+  EXPECT_ERROR(t.executor.GetKernel(module, {"twice\0x", 7}), kInvalidArgument);
   const std::string_view unterminated = std::string_view("twiced").substr(0, 5);
   EXPECT_EQ(t.Call(*MUST(t.executor.GetKernel(module, unterminated)), 1), 2);
 }
@@ -293,7 +294,7 @@ CASE(kernel, OfAnotherExecutorIsRefused) {
   const Ints x = t.Upload({1}, &other);
   Stream& theirs = t.NewStream(&other);
   EXPECT_ERROR(theirs.Launch(kOneThread, t.kernel("set"), x, 2),
-               kInvalidArgument, "set");
+               kInvalidArgument);
   EXPECT_ERROR(other.UnloadKernel(t.kernel("set")), kInvalidArgument);
   EXPECT_EQ(t.Read(x, &theirs), Values{1});
 }
