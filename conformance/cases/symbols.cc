@@ -16,7 +16,11 @@ Ints Symbol(Case& t, std::string_view name, ModuleHandle module) {
 ModuleHandle LoadWithNamespace(Case& t) {
   const ModuleHandle module = t.Load(Module::kStateful);
   const ModuleInfo info = MUST(t.executor.GetModuleInfo(module));
-  t.Require(std::ranges::any_of(info.globals, [](const std::string& name) { return name.find("depth") != std::string::npos; }),
+  t.Require(std::ranges::any_of(info.globals,
+                                [](const std::string& name) {
+                                  return name.find("depth") !=
+                                         std::string::npos;
+                                }),
             "the device's language has no namespaces");
   return module;
 }
