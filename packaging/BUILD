@@ -9,6 +9,7 @@ prefix(
         "//platform",
         "//platform:dlpack",
         "//platform:values",
+        "//platform/plugin:plugin_abi",
         "//runtime",
     ],
     files = {

@@ -26,6 +26,8 @@ se_cc_library(
         "//platform/internal:status_macros",
         "//platform/internal:work_checks",
         "//platform/internal/commands",
+        "//platform/plugin:loader",
+        "@com_google_absl//absl/base",
         "@com_google_absl//absl/log",
         "@com_google_absl//absl/memory",
         "@com_google_absl//absl/strings",

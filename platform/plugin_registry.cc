@@ -6,6 +6,7 @@
 #include <string>
 #include <utility>
 
+#include "absl/base/call_once.h"
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -17,6 +18,7 @@
 #include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/plugin/internal/plugin_loader.h"
 
 namespace stream_executor::inline v1 {
 namespace {
@@ -111,6 +113,9 @@ struct PluginRegistry::Platforms {
   absl::Mutex mutex;
   // The most preferred first.
   std::vector<std::unique_ptr<Platform>> all ABSL_GUARDED_BY(mutex);
+
+  absl::once_flag read_environment;
+  absl::Status environment;  // How loading STREAMEXEC_PLUGINS went.
 };
 
 PluginRegistry::PluginRegistry() : platforms_(std::make_unique<Platforms>()) {}
@@ -147,6 +152,11 @@ absl::Status PluginRegistry::Register(
   return absl::OkStatus();
 }
 
+absl::Status PluginRegistry::LoadPlugin(std::string_view path) {
+  return plugin::LoadPlugins(
+      path, [&](auto backend) { return Register(std::move(backend)); });
+}
+
 absl::StatusOr<Platform*> PluginRegistry::PlatformWithName(
     std::string_view name) const {
   const std::string wanted =
@@ -161,10 +171,22 @@ absl::StatusOr<Platform*> PluginRegistry::PlatformWithName(
       "there is no platform '", wanted, "'",
       near.empty() ? "" : absl::StrCat(" (did you mean '", near[0], "'?)"),
       "; this program has ",
-      names.empty() ? "none" : absl::StrJoin(names, ", ")));
+      names.empty() ? "none" : absl::StrJoin(names, ", "),
+      platforms_->environment.ok() ? "" : "; in STREAMEXEC_PLUGINS, ",
+      platforms_->environment.message()));
 }
 
 std::vector<Platform*> PluginRegistry::AllPlatforms() const {
+  absl::call_once(platforms_->read_environment, [&] {
+    // A set-user-ID program mustn't run code that its caller names.
+    const char* list = secure_getenv("STREAMEXEC_PLUGINS");
+    platforms_->environment =
+        plugin::LoadPluginList(list == nullptr ? "" : list, [](auto backend) {
+          return Global().Register(std::move(backend));
+        });
+    LOG_IF(WARNING, !platforms_->environment.ok())
+        << "in STREAMEXEC_PLUGINS, " << platforms_->environment.message();
+  });
   absl::MutexLock lock(&platforms_->mutex);
   std::vector<Platform*> all;
   for (const auto& platform : platforms_->all) all.push_back(platform.get());

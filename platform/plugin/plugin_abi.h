@@ -227,12 +227,12 @@ typedef struct SePlugin {
   uint32_t abi_version;
   uint32_t struct_size;
 
-  const char* name; /* Lower-case letters, digits, '_' and '-'. */
+  const char* name; /* Lower-case letters, digits and any of "_-." */
   /* The image formats that it loads, the most preferred first, and then NULL.
    */
   const char* const* formats;
   /* Its place in the search for the best device, highest first: CUDA has 300,
-   * ROCm 200, OpenCL 100 and the host 0. Below 0 it is used only when named. */
+   * ROCm 200, OpenCL 100 and the host 0. Only a GPU is taken before the host. */
   int64_t priority;
 
   /* Devices. The first call is device_count, which is the place to open a

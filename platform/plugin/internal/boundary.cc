@@ -149,14 +149,6 @@ absl::StatusOr<SePlugin> ReadTable(const SePlugin* table) {
   }
   const SePlugin ours = Upgrade(table);
   SE_RETURN_IF_ERROR(CheckEntries(ours));
-  const std::string_view name = ours.name;
-  if (name.empty() ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") !=
-          std::string_view::npos) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "its name '", name,
-        "' isn't made of lower-case letters, digits, '_' and '-'"));
-  }
   return ours;
 }
 

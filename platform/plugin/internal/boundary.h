@@ -38,7 +38,7 @@ Struct Upgrade(const Struct* theirs) {
 inline std::string Text(const char* text) { return text ? text : ""; }
 
 // kFailedPrecondition for a newer major version, and kInvalidArgument for a
-// missing entry or a bad name.
+// missing entry.
 absl::StatusOr<SePlugin> ReadTable(const SePlugin* table);
 
 // Owns one of a plugin's objects, with the entry that destroys it.
