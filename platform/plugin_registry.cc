@@ -180,10 +180,9 @@ std::vector<Platform*> PluginRegistry::AllPlatforms() const {
   absl::call_once(platforms_->read_environment, [&] {
     // A set-user-ID program mustn't run code that its caller names.
     const char* list = secure_getenv("STREAMEXEC_PLUGINS");
-    platforms_->environment =
-        plugin::LoadPluginList(list == nullptr ? "" : list, [](auto backend) {
-          return Global().Register(std::move(backend));
-        });
+    platforms_->environment = plugin::LoadPluginList(
+        list == nullptr ? "" : list,
+        [](auto backend) { return Global().Register(std::move(backend)); });
     LOG_IF(WARNING, !platforms_->environment.ok())
         << "in STREAMEXEC_PLUGINS, " << platforms_->environment.message();
   });

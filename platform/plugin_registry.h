@@ -22,9 +22,10 @@ class PluginRegistry final {
 
   // kAlreadyExists if the name is taken.
   absl::Status Register(std::unique_ptr<internal::PlatformInterface> backend);
-  // Registers the platform of a plugin, or of each .so file in a folder. Loading
-  // one again does nothing, and one that fails doesn't stop the others. Those in
-  // STREAMEXEC_PLUGINS are loaded by the first look-up, which logs any error.
+  // Registers the platform of a plugin, or of each .so file in a folder.
+  // Loading one again does nothing, and one that fails doesn't stop the others.
+  // Those in STREAMEXEC_PLUGINS are loaded by the first look-up, which logs any
+  // error.
   absl::Status LoadPlugin(std::string_view path);
 
   // Ignores letter case and surrounding spaces. kNotFound lists the names.

@@ -70,8 +70,9 @@ typedef struct SeError SeError;
 #define SE_RESOURCE_EXHAUSTED 8  /* Out of memory. */
 #define SE_FAILED_PRECONDITION 9 /* An image for another device. */
 #define SE_UNIMPLEMENTED 12
-#define SE_INTERNAL 13 /* The driver failed, and the device is still usable. \
-                        */
+#define SE_INTERNAL                                        \
+  13 /* The driver failed, and the device is still usable. \
+      */
 #define SE_UNAVAILABLE 14 /* No driver or no device. Say what to install. */
 /* The device is unusable until it is closed. From then on each wait and poll
  * must return this, as soon as the work that it covers has stopped. */
@@ -91,8 +92,9 @@ typedef struct SeLibrary {
 /* ----------------------------------------------------------------- Devices */
 
 #define SE_DEVICE_OTHER 0 /* An accelerator or a simulator. */
-#define SE_DEVICE_GPU 1   /* Chosen before the host when no platform is named. \
-                           */
+#define SE_DEVICE_GPU                                    \
+  1 /* Chosen before the host when no platform is named. \
+     */
 #define SE_DEVICE_CPU 2
 
 /* Capabilities. Others follow from the optional entries that a plugin has. */
@@ -232,7 +234,8 @@ typedef struct SePlugin {
    */
   const char* const* formats;
   /* Its place in the search for the best device, highest first: CUDA has 300,
-   * ROCm 200, OpenCL 100 and the host 0. Only a GPU is taken before the host. */
+   * ROCm 200, OpenCL 100 and the host 0. Only a GPU is taken before the host.
+   */
   int64_t priority;
 
   /* Devices. The first call is device_count, which is the place to open a
