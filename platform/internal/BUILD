@@ -61,3 +61,10 @@ se_cc_library(
     hdrs = ["work_checks.h"],
     deps = ["//platform:headers"],
 )
+
+se_cc_library(
+    name = "late_errors",
+    hdrs = ["late_errors.h"],
+    visibility = ["//collectives:__pkg__"],
+    deps = [":access"],
+)

@@ -1,18 +1,18 @@
-"""Lets a test start ranks under MPICH's mpiexec.
+"""A test that starts ranks with MPICH's mpiexec, as `$MPIEXEC -n RANKS PROGRAM`."""
 
-    se_cc_test(name = "solver_test", srcs = [...], **under_mpiexec())
+load("//bazel:defs.bzl", "se_cc_test")
 
-The test runs `$MPIEXEC -n RANKS PROGRAM`.
-"""
-
-def under_mpiexec(env = {}):
-    """The `env`, `toolchains` and `tags` of such a test.
+def se_mpi_test(name, env = {}, **kwargs):
+    """An se_cc_test with MPICH installed.
 
     Args:
-      env: The test's other variables.
+      name: The test's name.
+      env: Its other variables.
+      **kwargs: For se_cc_test.
     """
-    return {
-        "env": env | {
+    se_cc_test(
+        name = name,
+        env = env | {
             # This launcher and these transports stay on one machine, and listen on no port.
             "MPIEXEC": "$(MPICH)/bin/mpiexec.gforker",
             "MPIR_CVAR_CH4_NETMOD": "ucx",
@@ -20,6 +20,7 @@ def under_mpiexec(env = {}):
             "UCX_TLS": "self,sm",
         },
         # MPICH isn't instrumented, and hooks the allocator.
-        "tags": ["no-asan", "no-tsan"],
-        "toolchains": ["//bazel/third_party:mpich"],
-    }
+        tags = ["no-asan", "no-tsan"],
+        toolchains = ["//bazel/third_party:mpich"],
+        **kwargs
+    )

@@ -92,6 +92,12 @@ void HostCallbacks::Run(void* id) {
   owner.has_error_.store(true, std::memory_order_release);
 }
 
+void HostCallbacks::Report(absl::Status error) {
+  absl::MutexLock lock(&GlobalTable().mutex);
+  error_.Update(std::move(error));
+  has_error_.store(true, std::memory_order_release);
+}
+
 absl::Status HostCallbacks::TakeStoredError() {
   absl::MutexLock lock(&GlobalTable().mutex);
   has_error_ = false;

@@ -21,6 +21,9 @@ class HostCallbacks {
   // Takes `callback` only if it succeeds.
   absl::Status Queue(StreamInterface& stream, Callback& callback);
 
+  // Counts as the error of a callback.
+  void Report(absl::Status error);
+
   // The first error since the last call.
   absl::Status TakeError() {
     return has_error_.load(std::memory_order_acquire) ? TakeStoredError()

@@ -1,0 +1,79 @@
+load("//bazel:portable_kernels.bzl", "se_hip_image", "se_portable_kernels")
+load("//conformance:defs.bzl", "se_conformance_test")
+load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
+
+package(default_testonly = True)
+
+on_simulated_amd(
+    name = "conformance_test",
+    platform = "rocm",
+    rule = se_conformance_test,
+    twins = [
+        "//conformance/kernels:small.twins",
+        "//conformance/kernels:stateful.twins",
+        "//conformance/kernels:stateless.twins",
+    ],
+    deps = ["//backends/rocm"],
+)
+
+se_portable_kernels(
+    name = "kernels",
+    src = "kernels.cc",
+    formats = [
+        "host",
+        "hsaco",
+    ],
+)
+
+IMAGES = {
+    "compressed.bundle": [
+        "gfx90a",
+        "gfx942",
+    ],
+    "generic.hsaco": ["gfx9-4-generic"],
+    "plain.bundle": [
+        "gfx90a",
+        "gfx942",
+    ],
+    "xnack.bundle": [
+        "gfx90a:xnack+",
+        "gfx90a:xnack-",
+        "gfx942:xnack-",
+    ],
+}
+
+[se_hip_image(
+    name = name,
+    src = "kernels.cc",
+    archs = archs,
+    compress = name == "compressed.bundle",
+    copts = ["-mcode-object-version=6"] if name == "generic.hsaco" else [],
+    deps = [":kernels_headers"],
+) for name, archs in IMAGES.items()]
+
+on_simulated_amd(
+    name = "rocm_test",
+    srcs = [
+        "images_test.cc",
+        "rocm_fixture.h",
+        "runtime_test.cc",
+    ],
+    data = list(IMAGES) + [
+        "kernels.cc",
+        "//conformance/kernels:stateful.gfx90a.hsaco",
+        "//tests/plans",
+    ],
+    targets = [
+        "gfx90a:sramecc+:xnack-",
+        "gfx942:sramecc+:xnack+",
+    ],
+    twins = [":kernels.twins"],
+    deps = [
+        "//backends/rocm",
+        "//backends/rocm:driver_header",
+        "//platform/backend:disk_cache",
+        "//tests/simulated_amd:counters",
+        "@com_google_absl//absl/synchronization",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
