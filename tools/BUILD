@@ -16,8 +16,7 @@ se_cc_library(
     hdrs = ["files.h"],
     visibility = [":users"],
     deps = [
-        "@com_google_absl//absl/cleanup",
-        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/status",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/time",
     ],
@@ -57,7 +56,7 @@ se_cc_test(
     tags = ["no-tsan"],
     deps = [
         ":assertions",
-        ":files",
+        "//platform/backend:read_file",
         "//tools/arrays",
         "//tools/plan",
         "@com_google_absl//absl/strings",

@@ -1,4 +1,4 @@
-// Reads and writes whole files. Errors start with the path.
+// Checks and writes the files that a user names. Errors have the path.
 
 #ifndef STREAM_EXECUTOR_TOOLS_FILES_H_
 #define STREAM_EXECUTOR_TOOLS_FILES_H_
@@ -9,17 +9,12 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "absl/status/statusor.h"
 
 namespace stream_executor::inline v1::tools {
 
 // Fails unless `path` is a regular file that can be read. So it refuses a pipe
 // or a device, which might never end.
 absl::Status CheckRegularFile(const std::string& path);
-
-// kResourceExhausted past `max_bytes`, or if memory runs out.
-absl::StatusOr<std::string> ReadFile(const std::string& path,
-                                     uint64_t max_bytes);
 
 // Makes a folder and its parents, and checks that files can be put in it.
 absl::Status MakeFolder(const std::string& path);

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "nlohmann/json.hpp"
+#include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/tools/arrays/npy.h"
 #include "stream_executor/tools/files.h"
 
@@ -90,7 +91,7 @@ void CommandTest::Write(const std::string& path,
 
 std::string CommandTest::Read(const std::string& path) const {
   const absl::StatusOr<std::string> contents =
-      ReadFile(folder_ / path, 1 << 30);
+      internal::ReadFile(folder_ / path, 1 << 30);
   EXPECT_TRUE(contents.ok()) << contents.status();
   return contents.value_or("");
 }

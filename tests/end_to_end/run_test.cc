@@ -123,7 +123,7 @@ TEST_F(RunCommand, BadInputGetsOneMessageWithItsPlaceAndCause) {
     EXPECT_EQ(outcome.out, "");
   }
   EXPECT_TRUE(
-      Exits(Streamexec({"run", "absent.json"}), 2, "absent.json: can't read"));
+      Exits(Streamexec({"run", "absent.json"}), 2, "can't read 'absent.json'"));
 }
 
 TEST_F(RunCommand, ASymbolMustHaveItsDeclaredSize) {
@@ -223,7 +223,7 @@ TEST_F(RunCommand, OutNeverLeavesHalfAFile) {
   Write("out/b.npy", "old");
   limits_[RLIMIT_FSIZE] = 100'000;
   EXPECT_TRUE(Exits(Streamexec({"run", "big.json", "--out", "out"}), 2,
-                    "out/b.npy: can't write"));
+                    "can't write 'out/b.npy'"));
   EXPECT_EQ(List("out"), std::vector<std::string>{"b.npy"});
   EXPECT_EQ(Read("out/b.npy"), "old");
   EXPECT_TRUE(Exits(Streamexec({"run", "big.json", "--out", "x.npy"}), 2,
@@ -251,11 +251,10 @@ TEST_F(RunCommand, PastALimitTheRefusalFitsInOneGigabyte) {
 
   // These are holes, and take no room on disk.
   std::filesystem::resize_file(folder_ / "big.json", uint64_t{8} << 30);
-  EXPECT_TRUE(
-      Exits(Streamexec({"run", "big.json"}), 2, "limit of 134217728 bytes"));
+  EXPECT_TRUE(Exits(Streamexec({"run", "big.json"}), 2, "limit is 134217728"));
   std::filesystem::resize_file(folder_ / "kernels.so", uint64_t{8} << 30);
-  EXPECT_TRUE(Exits(Streamexec({"inspect", "kernels.so"}), 2,
-                    "limit of 2147483648 bytes"));
+  EXPECT_TRUE(
+      Exits(Streamexec({"inspect", "kernels.so"}), 2, "limit is 2147483648"));
   EXPECT_TRUE(Exits(Streamexec({"run", "plan.json"}), 2, "limit"));
 }
 

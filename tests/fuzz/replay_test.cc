@@ -4,8 +4,8 @@
 #include <random>
 
 #include "gtest/gtest.h"
+#include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/tests/fuzz/targets.h"
-#include "stream_executor/tools/files.h"
 
 namespace stream_executor::inline v1::fuzz {
 namespace {
@@ -22,7 +22,7 @@ TEST(Replay, EveryParserTakesSomeSeedsAndRefusesSomeDamage) {
     int taken = 0;
     int refused = 0;
     for (const std::string& file : target.SeedFiles()) {
-      const std::string seed = tools::ReadFile(file, 1 << 20).value();
+      const std::string seed = internal::ReadFile(file, 1 << 20).value();
       taken += Parse(target, seed) ? 1 : 0;
       for (int i = 0; i < 40 && !seed.empty(); ++i) {
         std::string damaged = seed;

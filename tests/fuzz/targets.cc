@@ -1,15 +1,11 @@
 #include "stream_executor/tests/fuzz/targets.h"
 
 #include <glob.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/opencl/internal/program_layout.h"
 #include "stream_executor/platform/backend/disk_cache.h"
@@ -183,67 +179,24 @@ bool Plan(std::string_view input) {
   return Taken(plan) && MakeExecutable(*plan).ok();
 }
 
-// A cache with one entry, in a folder of its own.
-class SmallCache {
- public:
-  static constexpr std::string_view kResult = "what the compiler made";
-
-  SmallCache() {
-    folder_ = std::filesystem::temp_directory_path() / "streamexec-fuzz-XXXXXX";
-    Require(mkdtemp(folder_.data()) != nullptr, "there is a temporary folder");
-    Get();
-    for (const auto& file :
-         std::filesystem::recursive_directory_iterator(folder_)) {
-      const std::string bytes = tools::ReadFile(file.path(), 4096).value_or("");
-      if (!absl::StrContains(bytes, kResult)) continue;
-      path_ = file.path();
-      entry_ = bytes;
-    }
-    Require(!entry_.empty(), "a result is stored");
-  }
-  ~SmallCache() { std::filesystem::remove_all(folder_); }
-
-  const std::string& entry() const { return entry_; }
-  void Replace(const std::string& entry) {
-    std::ofstream(path_, std::ios::binary) << entry;
-  }
-
-  // Returns whether it was a hit.
-  bool Get() {
-    bool hit = true;
-    const absl::Status status = internal::DiskCache(folder_).GetOrCompile(
-        {"key"},
-        [&]() -> absl::StatusOr<std::string> {
-          hit = false;
-          return std::string(kResult);
-        },
-        [](std::string_view result) {
-          Require(result == kResult, "a damaged entry is never used");
-          return absl::OkStatus();
-        });
-    Require(status.ok(), "a damaged entry only costs a compile");
-    return hit;
-  }
-
- private:
-  std::string folder_;
-  std::string path_;
-  std::string entry_;
-};
-
-// The input changes a good entry, so it needn't guess the key's hash. Its first
+// The input changes a good entry, so it needn't guess the hashes. Its first
 // byte is how much to cut off, and the rest is combined by exclusive or.
 bool CacheEntry(std::string_view input) {
-  static SmallCache cache;
+  using internal::DiskCache;
+  const auto key = internal::ContentHash::Of({"key"});
+  const std::string good = DiskCache::Encode(key, "what the compiler made");
   if (input.empty()) return false;
-  std::string entry = cache.entry();
-  entry.resize(entry.size() -
-               std::min<size_t>(entry.size(), static_cast<uint8_t>(input[0])));
+  const size_t kept =
+      good.size() -
+      std::min<size_t>(good.size(), static_cast<uint8_t>(input[0]));
   input.remove_prefix(1);
-  entry.resize(std::max(entry.size(), input.size()));
-  for (size_t i = 0; i < input.size(); ++i) entry[i] ^= input[i];
-  cache.Replace(entry);
-  return cache.Get();
+  std::vector<char> bytes(std::max(kept, input.size()));
+  std::copy_n(good.begin(), kept, bytes.begin());
+  for (size_t i = 0; i < input.size(); ++i) bytes[i] ^= input[i];
+  const std::string_view entry(bytes.data(), bytes.size());
+  const bool taken = DiskCache::Decode(key, entry).has_value();
+  Require(taken == (entry == good), "an entry is used only if it is whole");
+  return taken;
 }
 
 // What the OpenCL backend keeps in an entry, before the driver's binary.

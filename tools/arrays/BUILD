@@ -11,6 +11,7 @@ se_cc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//tools:users"],
     deps = [
+        "//platform/backend:read_file",
         "//platform/images:symbol_names",
         "//platform/internal:status_macros",
         "//tools:files",

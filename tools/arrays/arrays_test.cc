@@ -2,10 +2,10 @@
 #include <limits>
 
 #include "gtest/gtest.h"
+#include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/tools/arrays/difference.h"
 #include "stream_executor/tools/arrays/npy.h"
 #include "stream_executor/tools/assertions.h"
-#include "stream_executor/tools/files.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
@@ -16,7 +16,7 @@ std::string SamplePath(const std::string& name) {
 }
 
 std::string SampleFile(const std::string& name) {
-  return ReadFile(SamplePath(name), 4096).value();
+  return internal::ReadFile(SamplePath(name), 4096).value();
 }
 
 void ExpectSample(const std::string& name, const std::string& type,

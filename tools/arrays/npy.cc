@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/tools/files.h"
 
@@ -207,8 +208,8 @@ absl::StatusOr<Array> ParseNpy(std::string file) {
 
 absl::StatusOr<Array> ReadNpy(const std::string& path) {
   constexpr uint64_t kMaxFileBytes = uint64_t{1} << 40;
-  SE_RETURN_IF_ERROR(CheckRegularFile(path));
-  SE_ASSIGN_OR_RETURN(std::string file, ReadFile(path, kMaxFileBytes));
+  SE_ASSIGN_OR_RETURN(std::string file,
+                      internal::ReadFile(path, kMaxFileBytes));
   absl::StatusOr<Array> array = ParseNpy(std::move(file));
   if (array.ok()) return array;
   return absl::InvalidArgumentError(

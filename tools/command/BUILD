@@ -20,6 +20,7 @@ se_cc_library(
         "//platform",
         "//platform/backend",
         "//platform/backend:disk_cache",
+        "//platform/backend:read_file",
         "//platform/images:amdgpu",
         "//platform/images:cubin",
         "//platform/images:elf",

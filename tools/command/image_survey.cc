@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/images/amdgpu.h"
 #include "stream_executor/platform/images/cubin.h"
@@ -233,9 +234,8 @@ absl::Status TryDevices(const internal::Image& image, ImageSurvey& survey) {
 
 absl::StatusOr<ImageSurvey> SurveyImage(const std::string& path,
                                         std::string_view format) {
-  SE_RETURN_IF_ERROR(CheckRegularFile(path));
   const absl::StatusOr<std::string> bytes =
-      ReadFile(path, images::kMaxImageBytes);
+      internal::ReadFile(path, images::kMaxImageBytes);
   SE_RETURN_IF_ERROR(AsBadInput(bytes.status()));
   if (format.empty()) {
     const absl::StatusOr<std::string_view> detected =

@@ -25,6 +25,7 @@ se_cc_library(
     ],
     visibility = ["//tools:users"],
     deps = [
+        "//platform/backend:read_file",
         "//platform/images:symbol_names",
         "//platform/internal:status_macros",
         "//runtime",

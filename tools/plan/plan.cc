@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/tools/plan/numbers.h"
@@ -148,7 +149,8 @@ absl::StatusOr<Plan> ReadPlan(std::string path, const PlanOptions& options) {
   struct stat status = {};
   if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
     path += path.ends_with('/') ? "plan.json" : "/plan.json";
-  SE_ASSIGN_OR_RETURN(std::string text, ReadFile(path, kMaxJsonBytes));
+  SE_ASSIGN_OR_RETURN(std::string text,
+                      internal::ReadFile(path, kMaxJsonBytes));
   return ParsePlan(std::move(text), path, options);
 }
 

@@ -255,7 +255,7 @@ TEST(Plan, WhatIsSaidOfABufferMustAgree) {
        "but the buffer is float32[4, 3, 2]"},
       {R"({"file": "bool.npy", "expect": "float16.npy"})", "buffers.b.expect"},
       {R"({"file": "absent.npy"})",
-       "buffers.b.file: tools/arrays/testdata/absent.npy: can't read"},
+       "buffers.b.file: can't read 'tools/arrays/testdata/absent.npy'"},
       {R"({"file": "."})", "it is a folder"},
       {R"({"bytes": 1, "rtol": -1})", "not negative"},
       {R"({"symbol": "s"})", "'module' is missing"},
