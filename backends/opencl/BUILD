@@ -33,3 +33,17 @@ se_cc_library(
     ],
     alwayslink = True,
 )
+
+# For its fuzzer, which needs none of the rest.
+se_cc_library(
+    name = "program_layout",
+    testonly = True,
+    srcs = ["internal/program_layout.cc"],
+    hdrs = ["internal/program_layout.h"],
+    visibility = ["//tests/fuzz:__pkg__"],
+    deps = [
+        "//platform/images:spirv",
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)
