@@ -1,0 +1,81 @@
+load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
+
+# Unoptimised, these compile several times faster.
+COPTS = [
+    "-O0",
+    "-U_FORTIFY_SOURCE",
+]
+
+se_cc_library(
+    name = "model",
+    testonly = True,
+    srcs = ["model.cc"],
+    hdrs = ["model.h"],
+    copts = COPTS,
+    deps = [
+        "//conformance/kernels:small",
+        "//conformance/kernels:stateful",
+        "//conformance/kernels:stateless",
+        "//runtime",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/synchronization",
+    ],
+)
+
+# Each of these is a program once it is linked with a backend.
+[se_cc_library(
+    name = name,
+    testonly = True,
+    srcs = [name + ".cc"] + srcs,
+    copts = COPTS,
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        ":model",
+        "@com_google_absl//absl/flags:flag",
+        "@com_google_absl//absl/flags:parse",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
+    ],
+) for name, srcs in {
+    "many_modules_main": [],
+    "stress_main": [
+        "worker.cc",
+        "worker.h",
+    ],
+}.items()]
+
+[se_cc_binary(
+    name = name,
+    testonly = True,
+    tags = ["bundle"],
+    deps = [
+        ":{}_main".format(name),
+        "//backends:all",
+    ],
+) for name in [
+    "many_modules",
+    "stress",
+]]
+
+se_cc_test(
+    name = "stress_test",
+    size = "medium",
+    deps = [
+        ":stress_main",
+        "//backends/host",
+    ],
+)
+
+# A sanitizer holds on to freed memory.
+se_cc_test(
+    name = "many_modules_test",
+    size = "medium",
+    tags = [
+        "no-asan",
+        "no-tsan",
+    ],
+    deps = [
+        ":many_modules_main",
+        "//backends/host",
+    ],
+)
