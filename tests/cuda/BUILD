@@ -96,18 +96,48 @@ se_cc_library(
     alwayslink = True,
 )
 
+CONFORMANCE_TWINS = ["//conformance/kernels:{}.twins".format(module) for module in [
+    "small",
+    "stateful",
+    "stateless",
+]]
+
 on_stand_in_cuda(
     se_conformance_test,
     name = "conformance_test",
+    filter = "-source.*",
     platform = "cuda",
-    twins = [
-        "//conformance/kernels:{}.twins".format(module)
-        for module in [
-            "small",
-            "stateful",
-            "stateless",
-        ]
+    twins = CONFORMANCE_TWINS,
+    deps = ["//backends/cuda"],
+)
+
+# Apart, so that the rest also runs under the sanitizers.
+on_stand_in_cuda(
+    se_conformance_test,
+    name = "source_conformance_test",
+    filter = "source.*",
+    nvrtc = True,
+    platform = "cuda",
+    twins = CONFORMANCE_TWINS,
+    deps = ["//backends/cuda"],
+)
+
+# The oldest driver, where the host reads flags back, and a device that takes PTX.
+on_stand_in_cuda(
+    se_conformance_test,
+    name = "old_driver_conformance_test",
+    devices = [
+        "sm_80",
+        "sm_80",
     ],
+    driver = "12000",
+    filter = "-source.*",
+    platform = "cuda",
+    tags = [
+        "no-asan",
+        "no-tsan",
+    ],
+    twins = CONFORMANCE_TWINS,
     deps = ["//backends/cuda"],
 )
 
@@ -141,14 +171,7 @@ on_stand_in_cuda(
     se_cc_test,
     name = "source_test",
     size = "small",
-    env = {"LD_LIBRARY_PATH": "$(NVRTC)/lib"},
-    # NVRTC isn't instrumented.
-    tags = [
-        "no-asan",
-        "no-tsan",
-    ],
-    toolchains = ["//bazel/third_party:nvrtc"],
-    twins = [":portable.twins"],
+    nvrtc = True,
     deps = [
         ":source_cases",
         "@com_google_googletest//:gtest_main",

@@ -30,6 +30,12 @@ TEST_F(Source, APortableKernelRuns) {
   EXPECT_EQ(Read(x), Values{42});
 }
 
+TEST_F(Source, TheCompilersOwnConstantsDontMakeAModuleStateful) {
+  const ModuleHandle module =
+      GetKernel(SizedByMacro("-DSIZE=1"), "take<3>").module();
+  EXPECT_FALSE(Must(executor->GetModuleInfo(module)).stateful);
+}
+
 TEST_F(Source, OptionsReachTheCompiler) {
   using Sizes = std::vector<uint32_t>;
   EXPECT_EQ(

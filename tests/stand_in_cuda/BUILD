@@ -30,6 +30,7 @@ se_cc_binary(
             "controls.h",
             "device_attributes.h",
             "null_driver.cc",
+            "nvrtc_twins.cc",
         ],
     ),
     additional_linker_inputs = ["exports.lds"],
@@ -55,6 +56,25 @@ se_cc_binary(
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/types:span",
+    ],
+)
+
+# It depends on NVRTC, so a look-up in it finds NVRTC's other functions.
+se_cc_binary(
+    name = "libnvrtc_twins.so",
+    testonly = True,
+    srcs = ["nvrtc_twins.cc"],
+    additional_linker_inputs = ["exports.lds"],
+    linkopts = EXPORTS + [
+        "$(NVRTC)/lib/libnvrtc.so.12",
+        "-Wl,--disable-new-dtags,-rpath,$(NVRTC)/lib",
+    ],
+    linkshared = True,
+    toolchains = ["//bazel/third_party:nvrtc"],
+    deps = [
+        ":controls",
+        "//backends/host:compiler",
+        "//bazel/third_party:cuda_headers",
     ],
 )
 

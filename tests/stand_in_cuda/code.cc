@@ -40,7 +40,18 @@ class Twins {
     }
   }
 
+  static Twins& Global() {
+    static auto* const twins = new Twins;
+    return *twins;
+  }
+
+  void Add(std::string_view image, std::string_view host_object) {
+    added_.emplace(image, host_object);
+  }
+
   std::string_view Of(const Code& code) const {
+    if (const auto found = added_.find(code.bytes); found != added_.end())
+      return found->second;
     if (const twins::Twin* twin = twins::FindTwin(all_, code.bytes))
       return twin->host_object;
     const auto found = by_kernels_.find(KernelNames(code.info));
@@ -49,6 +60,7 @@ class Twins {
 
  private:
   std::vector<twins::Twin> all_;
+  std::map<std::string, std::string, std::less<>> added_;
   std::map<std::set<std::string>, std::string_view> by_kernels_;
 };
 
@@ -180,9 +192,12 @@ CUresult ReadCode(const void* image, Code& code) {
     std::string log;
     CHECK_RESULT(ReadPtx(text, code, log));
   }
-  static const auto* const twins = new Twins;
-  code.twin = twins->Of(code);
+  code.twin = Twins::Global().Of(code);
   return CUDA_SUCCESS;
+}
+
+void AddTwin(std::string_view image, std::string_view host_object) {
+  Twins::Global().Add(image, host_object);
 }
 
 }  // namespace stream_executor::inline v1::stand_in_cuda

@@ -26,6 +26,8 @@ struct Code {
 // Takes a cubin, PTX or the output of cuLinkComplete, for the current context.
 CUresult ReadCode(const void* image, Code& code);
 
+void AddTwin(std::string_view image, std::string_view host_object);
+
 }  // namespace stream_executor::inline v1::stand_in_cuda
 
 #endif  // STREAM_EXECUTOR_TESTS_STAND_IN_CUDA_CODE_H_

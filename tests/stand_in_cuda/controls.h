@@ -47,6 +47,10 @@ class Controls {
   using Hook = void (*)(const char* function, void* argument);
   virtual void SetHook(Hook hook, void* argument) = 0;
 
+  // Gives an image that was compiled at run time its host twin.
+  virtual void AddTwin(const char* image, size_t image_size, const char* twin,
+                       size_t twin_size) = 0;
+
  protected:
   ~Controls() = default;
 };

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "stream_executor/tests/stand_in_cuda/code.h"
 #include "stream_executor/tests/stand_in_cuda/controls.h"
 #include "stream_executor/tests/stand_in_cuda/graphs.h"
 #include "stream_executor/tests/stand_in_cuda/streams.h"
@@ -109,6 +110,12 @@ class StandInControls final : public Controls {
     const std::lock_guard lock(TheState().mutex);
     TheState().hook = hook;
     TheState().hook_argument = argument;
+  }
+
+  void AddTwin(const char* image, size_t image_size, const char* twin,
+               size_t twin_size) override {
+    const std::lock_guard lock(TheState().mutex);
+    stand_in_cuda::AddTwin({image, image_size}, {twin, twin_size});
   }
 
  private:

@@ -1,4 +1,4 @@
 {
-  global: cuDriverGetVersion; cuGetProcAddress_v2; stand_in_cuda_controls;
+  global: cuDriverGetVersion; cuGetProcAddress_v2; nvrtc*; stand_in_cuda_controls;
   local: *;
 };
