@@ -6,6 +6,7 @@ prefix(
     api = [
         "//backends/cuda",
         "//bazel/kernels:portable_kernel",
+        "//collectives",
         "//platform",
         "//platform:dlpack",
         "//platform:values",

@@ -21,7 +21,7 @@ constexpr size_t kMaxGraphCommands = 4096;
 
 // Each update takes device memory for its arguments, which HIP frees only with
 // the instance. So that is replaced after this many.
-constexpr size_t kMaxUpdates = 65536;
+size_t MaxUpdates(size_t commands) { return 4096 + 64 * commands; }
 
 // HIP's graphs have no loops, branches or cooperative launches, and their nodes
 // don't always wait for a child graph.
@@ -86,7 +86,8 @@ RocmCommandBuffer::Create(const RocmDevice& device,
 
 RocmCommandBuffer::RocmCommandBuffer(const RocmDevice& device,
                                      const internal::CommandList& commands)
-    : CommandBuffer(device, commands), updates_left_(kMaxUpdates) {}
+    : CommandBuffer(device, commands),
+      updates_left_(MaxUpdates(commands.size())) {}
 
 absl::StatusOr<hipGraphNode_t> RocmCommandBuffer::AddNode(
     hipGraph_t graph, Nodes after, const Command& command) {

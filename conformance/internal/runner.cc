@@ -19,8 +19,18 @@ std::optional<CaseResult> IfFailed(CaseResult result) {
 }  // namespace
 
 struct Watchdog::Shared {
+  // For the step's thread. A program ends on its main thread, and HIP 6 crashes
+  // in its own exit handler if another that has used it does so.
+  void AskToExit() {
+    wants_exit = true;
+    done->Notify();
+    while (true) absl::SleepFor(absl::Hours(1));
+  }
+
   std::unique_ptr<Session> session;
   CaseResult result;
+  std::shared_ptr<absl::Notification> done;
+  bool wants_exit = false;
 };
 
 Watchdog::Watchdog(const Run& run, std::function<void()> pass_and_exit)
@@ -33,12 +43,14 @@ CaseResult Watchdog::Step(std::string_view name,
   const absl::Time start = absl::Now();
   const auto done = std::make_shared<absl::Notification>();
   shared_->result = {};
+  shared_->done = done;
   std::thread thread([shared = shared_, done, step = std::move(step)] {
     step(*shared);
     done->Notify();
   });
   CaseResult result;
   if (done->WaitForNotificationWithTimeout(run_.options.timeout)) {
+    if (shared_->wants_exit) pass_and_exit_();
     thread.join();
     result = shared_->result;
   } else {
@@ -55,18 +67,20 @@ CaseResult Watchdog::Step(std::string_view name,
 
 std::optional<CaseResult> Watchdog::SetUp() {
   return IfFailed(
-      Step(kSetUpName,
-           [&platform = run_.platform, ordinal = run_.options.ordinal,
-            kernels = run_.kernels, exit = pass_and_exit_](Shared& shared) {
-             absl::StatusOr<std::unique_ptr<Session>> session =
-                 Session::Create(platform, ordinal, kernels, exit);
-             if (session.ok()) {
-               shared.session = *std::move(session);
-             } else {
-               shared.result = {.outcome = Outcome::kFailed,
-                                .message = session.status().ToString()};
-             }
-           }));
+      Step(kSetUpName, [&platform = run_.platform,
+                        ordinal = run_.options.ordinal, kernels = run_.kernels,
+                        may_exit = pass_and_exit_ != nullptr](Shared& shared) {
+        std::function<void()> exit;
+        if (may_exit) exit = [&shared] { shared.AskToExit(); };
+        absl::StatusOr<std::unique_ptr<Session>> session =
+            Session::Create(platform, ordinal, kernels, exit);
+        if (session.ok()) {
+          shared.session = *std::move(session);
+        } else {
+          shared.result = {.outcome = Outcome::kFailed,
+                           .message = session.status().ToString()};
+        }
+      }));
 }
 
 std::optional<CaseResult> Watchdog::TearDown() {

@@ -1,16 +1,15 @@
 """A test that starts ranks with MPICH's mpiexec, as `$MPIEXEC -n RANKS PROGRAM`."""
 
-load("//bazel:defs.bzl", "se_cc_test")
-
-def se_mpi_test(name, env = {}, **kwargs):
-    """An se_cc_test with MPICH installed.
+def under_mpiexec(name, rule = None, env = {}, **kwargs):
+    """A test with MPICH installed.
 
     Args:
       name: The test's name.
+      rule: The rule or macro that makes the test, sh_test by default.
       env: Its other variables.
-      **kwargs: For se_cc_test.
+      **kwargs: For `rule`.
     """
-    se_cc_test(
+    (rule or native.sh_test)(
         name = name,
         env = env | {
             # This launcher and these transports stay on one machine, and listen on no port.

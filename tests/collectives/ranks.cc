@@ -135,8 +135,9 @@ class Rank {
       Expect(Collective::Receive(previous), kInt8, {}, blank(count),
              inputs[previous]);
     }
-    if (next > 0)
+    if (next > 0) {
       EXPECT_OK(communicator_.Run(*stream_, Collective::Send(next), in, {}));
+    }
   }
 
  private:

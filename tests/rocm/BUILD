@@ -8,6 +8,7 @@ on_simulated_amd(
     name = "conformance_test",
     platform = "rocm",
     rule = se_conformance_test,
+    targets = ["gfx90a:sramecc+:xnack-"] * 2,
     twins = [
         "//conformance/kernels:small.twins",
         "//conformance/kernels:stateful.twins",
@@ -76,4 +77,21 @@ on_simulated_amd(
         "@com_google_absl//absl/synchronization",
         "@com_google_googletest//:gtest_main",
     ],
+)
+
+# For an owner of an AMD GPU. hiprtc compiles the suite's kernels, so any GPU will do.
+se_conformance_test(
+    name = "on_hardware",
+    args = ["--kernels=tests/rocm/sources"],
+    data = [":suite_sources"],
+    platform = "rocm",
+    tags = ["manual"],
+    deps = ["//backends/rocm"],
+)
+
+genrule(
+    name = "suite_sources",
+    srcs = ["//conformance/kernels:sources"],
+    outs = ["sources/{}.source".format(module) for module in ("small", "stateful", "stateless")],
+    cmd = "for file in $(SRCS); do cp $$file $(RULEDIR)/sources/$$(basename $$file .cc).source; done",
 )

@@ -257,8 +257,8 @@ TEST(RocmGraphs, UpdatesKeepTheInstanceAndBoundItsMemory) {
   EXPECT_EQ(fan.commands->GetStatistics().instantiations, 1);
   EXPECT_EQ(GetCounters().graph_launches, launches + 99);
 
-  for (int value = 101; value <= 70'000; ++value) run(value);
-  EXPECT_EQ(device.First(), 70'010);
+  for (int value = 101; value <= 5000; ++value) run(value);
+  EXPECT_EQ(device.First(), 5010);
   EXPECT_EQ(fan.commands->GetStatistics().instantiations, 2);
 }
 

@@ -1,0 +1,93 @@
+load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
+load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
+load(":defs.bzl", "under_mpiexec")
+
+package(default_testonly = True)
+
+se_cc_library(
+    name = "elements",
+    hdrs = ["elements.h"],
+    deps = ["//collectives:headers"],
+)
+
+se_cc_library(
+    name = "ranks",
+    srcs = ["ranks.cc"],
+    hdrs = ["ranks.h"],
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    deps = [
+        ":elements",
+        "//collectives",
+        "//runtime",
+        "@com_google_googletest//:gtest",
+    ],
+)
+
+under_mpiexec(
+    name = "mpi_test",
+    srcs = ["mpi_test.cc"],
+    rule = se_cc_test,
+    deps = [
+        ":ranks",
+        "//backends/host",
+        "//bazel/third_party:mpi_headers",
+        "//collectives",
+        "//collectives:headers",
+    ],
+)
+
+se_cc_library(
+    name = "nccl_cases",
+    srcs = ["nccl_test.cc"],
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    deps = [
+        ":ranks",
+        "//collectives",
+        "//collectives:headers",
+        "@com_google_absl//absl/strings",
+    ],
+    alwayslink = True,
+)
+
+on_simulated_amd(
+    name = "stand_in_rccl_test",
+    data = [":libstand_in_rccl.so"],
+    env = {"STREAMEXEC_RCCL_LIBRARY": "$(rootpath :libstand_in_rccl.so)"},
+    deps = [
+        ":nccl_cases",
+        "//backends/rocm",
+    ],
+)
+
+# The same cases, for a machine with a GPU and NCCL or RCCL.
+se_cc_binary(
+    name = "two_ranks_on_one_gpu",
+    tags = ["bundle"],
+    deps = [
+        ":nccl_cases",
+        "//backends/cuda",
+        "//backends/rocm",
+    ],
+)
+
+se_cc_binary(
+    name = "libstand_in_rccl.so",
+    srcs = ["stand_in_rccl.cc"],
+    linkopts = [
+        "$(HIP_RUNTIME)/lib/libamdhip64.so.6",
+        "-Wl,-rpath,$(HIP_RUNTIME)/lib",
+    ],
+    linkshared = True,
+    toolchains = ["//bazel/third_party:hip_runtime"],
+    deps = [
+        ":elements",
+        "//bazel/third_party:hip_headers",
+        "//collectives:headers",
+    ],
+)
