@@ -4,7 +4,6 @@ load("//bazel:defs.bzl", "se_cc_library")
 se_cc_library(
     name = "gpu",
     srcs = [
-        "capture.cc",
         "device.cc",
         "graph_edges.cc",
         "image_contents.cc",
@@ -16,7 +15,6 @@ se_cc_library(
         "//platform/backend",
         "//platform/images:image_info",
         "//platform/internal:status_macros",
-        "@com_google_absl//absl/base:no_destructor",
         "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/log",

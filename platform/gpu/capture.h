@@ -9,7 +9,6 @@
 
 #include <cstddef>
 #include <memory>
-#include <set>
 #include <utility>
 #include <vector>
 
@@ -30,13 +29,14 @@ using OwnedGraphExec =
     Owned<Traits, typename Traits::GraphExec, &Traits::Api::GraphExecDestroy>;
 
 // What one captured graph keeps alive.
-using RetainedObjects =
-    std::set<std::shared_ptr<const void>, std::owner_less<>>;
+using RetainedObjects = std::vector<std::shared_ptr<const void>>;
 
 // The destructor of a user object that is a `new` shared_ptr<RetainedObjects>.
-// It may make no driver call, and the objects might, so another thread drops
-// them.
-void DropRetainedObjects(void* objects);
+// It may make no driver call. Nor does it: the core gives the backend only
+// objects whose destruction it passes to another thread.
+inline void DropRetainedObjects(void* objects) {
+  delete static_cast<std::shared_ptr<RetainedObjects>*>(objects);
+}
 
 // The graph that a stream is being captured into.
 template <typename Traits>

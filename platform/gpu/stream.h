@@ -112,7 +112,7 @@ class Stream : public internal::StreamInterface {
       retained_ = objects;
       retained_in_ = capture.id;
     }
-    objects->insert(std::move(object));
+    objects->push_back(std::move(object));
     return absl::OkStatus();
   }
 

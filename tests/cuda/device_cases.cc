@@ -75,11 +75,13 @@ TEST(Faults, WakeEveryWaiterAndNameTheKernel) {
     Rig rig;
     const auto other = Must(rig.executor->CreateStream());
     const auto event = Must(rig.executor->CreateEvent());
-    const Kernel& trap = rig.GetKernel("trap");
+    const Kernel& trap = rig.GetKernel("trap_if");
+    // A first launch may wait for the device, so it comes before the gate.
+    Must(rig.stream->Launch(kOneThread, trap, 0));
     // The gate keeps the fault back until all the work is queued.
     absl::Notification gate;
     Must(rig.stream->DoHostCallback([&] { gate.WaitForNotification(); }));
-    Must(rig.stream->Launch(kOneThread, trap));
+    Must(rig.stream->Launch(kOneThread, trap, 1));
     Must(rig.stream->RecordEvent(*event));
     Must(other->WaitFor(*event));
     Must(other->DoHostCallback([] {}));
@@ -101,6 +103,20 @@ TEST_F(Images, BadPtxGetsTheCompilersLog) {
                           Ptx("7.0", "sm_50", "k", "no_such_instruction;")))
                    .status(),
                kInvalidArgument, "no_such_instruction");
+}
+
+TEST_F(Images, PtxKeepsGlobalsThatNoKernelUses) {
+  const std::string ptx = Ptx("7.0", "sm_50") +
+                          ".visible .global .align 4 .b8 exported[4];\n"
+                          ".global .align 4 .b8 hidden[4];\n"
+                          ".const .align 4 .b8 constant[4];\n";
+  const ModuleHandle module =
+      GetKernel(MultiModuleLoaderSpec().AddCudaPtxInMemory(ptx), "k").module();
+  for (const char* name : {"exported", "hidden", "constant"}) {
+    const Ints global = Must(executor->GetSymbol<int>(name, module));
+    Must(stream->Memset32(global, 7));
+    EXPECT_EQ(Read(global), Values{7});
+  }
 }
 
 TEST_F(Images, PtxNewerThanTheDriverGetsBothVersions) {

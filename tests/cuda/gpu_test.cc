@@ -49,7 +49,7 @@ class Gpu : public CudaTest {
 TEST(GpuIsPresent, OrAllIsSkipped) {
   const absl::StatusOr<int> count = Cuda().VisibleDeviceCount();
   if (!count.ok()) GTEST_SKIP() << count.status().message();
-  EXPECT_EQ(Must(Cuda().DescribeDevice(0)).vendor, "NVIDIA");
+  EXPECT_EQ(Cuda().ExecutorForDevice(0).status(), absl::OkStatus());
 }
 
 // With overlap, the fatbin's PTX is chosen over its cubin.
@@ -213,9 +213,10 @@ TEST_F(Gpu, AHundredThousandModulesLeaveNothingBehind) {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  // A child of IN_NEW_PROCESS opens the driver by itself.
+  // The process's executor keeps the context from one test to the next. A child
+  // of IN_NEW_PROCESS opens the driver by itself.
   if (GTEST_FLAG_GET(internal_run_death_test).empty() &&
-      !stream_executor::cuda::Cuda().VisibleDeviceCount().ok())
+      !stream_executor::cuda::Cuda().ExecutorForDevice(0).ok())
     GTEST_FLAG_SET(filter, "GpuIsPresent.*");
   return RUN_ALL_TESTS();
 }

@@ -40,6 +40,8 @@ SE_KERNEL(store_descriptor, Descriptor descriptor, SE_GLOBAL Descriptor* out) {
   SE_THREADS { *out = descriptor; }
 }
 
-SE_KERNEL(trap) {
-  SE_THREADS { SE_TRAP(); }
+SE_KERNEL(trap_if, int condition) {
+  SE_THREADS {
+    if (condition != 0) SE_TRAP();
+  }
 }

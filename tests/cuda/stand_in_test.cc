@@ -343,8 +343,8 @@ TEST_F(Strictness, AWrongContextEndsTheTest) {
 TEST_F(Strictness, AUseAfterUnloadEndsTheTest) {
   const auto misuse = [] {
     const Rig rig;
-    const auto function =
-        static_cast<CUfunction>(Must(Rig().GetKernel("trap").native_handle()));
+    const auto function = static_cast<CUfunction>(
+        Must(Rig().GetKernel("trap_if").native_handle()));
     Must(rig.native.Call(&CudaApi::LaunchKernel, function, 1U, 1U, 1U, 1U, 1U,
                          1U, 0U, nullptr, nullptr, nullptr));
   };
