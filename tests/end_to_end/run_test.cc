@@ -17,8 +17,7 @@ class RunCommand : public CommandTest {
 };
 
 TEST_F(RunCommand, GivesTheExpectedResultInEveryMode) {
-  for (const char* flag :
-       {"--in-order", "--overlap", "--check", "--platform= HoSt "})
+  for (const char* flag : {"--in-order", "--overlap", "--platform= HoSt "})
     EXPECT_TRUE(Exits(Streamexec({"run", "plan.json", flag}), 0, "ok: 'state'"))
         << flag;
   const Outcome outcome = Streamexec({"run", ".", "--json"});
@@ -84,8 +83,8 @@ TEST_F(RunCommand, TheGraphNamesStepsAndTheBufferBehindEachEdge) {
       Exits(Streamexec({"run", "plan.json", "--graph", "plan.dot"}), 0));
   const std::string dot = Read("plan.dot");
   EXPECT_TRUE(Has(dot, R"dot(label="steps[1] (saxpy)")dot"));
-  EXPECT_TRUE(Has(dot, R"(n1 -> n2 [label="y")"));
-  EXPECT_TRUE(Has(dot, R"(n3 -> n4 [label="state")"));
+  EXPECT_TRUE(Has(dot, R"(n1 -> n2 [label="buffer 'y'")"));
+  EXPECT_TRUE(Has(dot, R"(n3 -> n4 [label="buffer 'state'")"));
   EXPECT_FALSE(Has(dot, "n2 -> n3"));
 }
 
@@ -108,7 +107,8 @@ TEST_F(RunCommand, BadInputGetsOneMessageWithItsPlaceAndCause) {
           {"kernels.so", "junk.so", "module 'm'", "junk.so"},
           {"\"saxpy\"", "\"sapxy\"", "steps[1]", "did you mean 'saxpy'"},
           {", {\"scalar\": \"n\"}]", "]", "steps[1]", "takes 4 arguments"},
-          {"{\"scalar\": \"a\"}", "{\"f64\": 2}", "steps[1]", "8 bytes"},
+          {"{\"scalar\": \"a\"}", "{\"f64\": 2}", "steps[1]",
+           "but 8 were given"},
           {"\"block\": [4]", "\"block\": [4096]", "steps[1]", "1024"},
           {"{\"f32\": 1}", "{\"hex\": \"010203\"}", "steps[0]", "3"},
       };

@@ -39,8 +39,9 @@ se_cc_library(
     copts = _UNOPTIMISED,
     deps = [
         "//bazel/third_party:json",
+        "//platform/backend:read_file",
         "//tools:assertions",
-        "//tools:files", "//platform/backend:read_file",
+        "//tools:files",
         "//tools/arrays",
         "@com_google_googletest//:gtest_main",
     ],
@@ -91,6 +92,8 @@ se_cc_test(
 )
 
 on_simulated_amd(
-name = "simulated_amd_test", data = _DATA, env = {"TESTED_PLATFORM": "rocm"},
-deps = [":source_cases"],
+    name = "simulated_amd_test",
+    data = _DATA,
+    env = {"TESTED_PLATFORM": "rocm"},
+    deps = [":source_cases"],
 )
