@@ -32,12 +32,13 @@ absl::Status Event::Wait(absl::Duration timeout) const {
     internal::Health& health = *Access::State(*parent_).health;
     SE_RETURN_IF_ERROR(internal::ProcessState::CheckMayCallDriver());
     SE_RETURN_IF_ERROR(health.Observe(backend_->Wait()));
-    return health.Check();
+    SE_RETURN_IF_ERROR(health.Check());
+    return Access::State(*parent_).TakeLateFinding();
   }
   const absl::Time deadline = absl::Now() + timeout;
   for (internal::Backoff backoff;; backoff.Pause()) {
     SE_ASSIGN_OR_RETURN(const bool done, Poll());
-    if (done) return absl::OkStatus();
+    if (done) return Access::State(*parent_).TakeLateFinding();
     if (absl::Now() >= deadline) {
       return absl::DeadlineExceededError(absl::StrCat(
           "the event wasn't reached in ", absl::FormatDuration(timeout)));

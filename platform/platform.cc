@@ -14,6 +14,8 @@
 #include "stream_executor/platform/internal/executor_state.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/layers/checker/checker.h"
+#include "stream_executor/platform/layers/trace/tracer.h"
 #include "stream_executor/platform/stream_executor.h"
 
 namespace stream_executor::inline v1 {
@@ -111,18 +113,29 @@ absl::StatusOr<StreamExecutor*> Platform::ExecutorForDevice(int ordinal) {
 absl::StatusOr<std::unique_ptr<StreamExecutor>> Platform::CreateExecutor(
     int ordinal, const ExecutorOptions& options) {
   SE_RETURN_IF_ERROR(CheckOrdinal(*this, ordinal));
-  if (options.check || !options.trace_file.empty())
-    return absl::UnimplementedError("this build has no checker and no trace");
   SE_ASSIGN_OR_RETURN(auto backend, backend_->CreateExecutor(ordinal));
-  std::call_once(executors_->watched, ProcessState::Watch);
+  std::call_once(executors_->watched, [] {
+    ProcessState::Watch();
+    std::atexit(internal::ExecutorState::FinishLayersAtExit);
+  });
+  std::string name = absl::StrCat(Name(), ":", ordinal);
+  if (!options.trace_file.empty()) {
+    SE_ASSIGN_OR_RETURN(
+        backend, internal::layers::Tracer::Create(std::move(backend), name,
+                                                  options.trace_file));
+  }
+  if (options.check) {
+    backend =
+        std::make_unique<internal::layers::Checker>(std::move(backend), this);
+  }
   SE_ASSIGN_OR_RETURN(auto reaper, internal::Reaper::Start());
   return absl::WrapUnique(new StreamExecutor(
       this, ordinal,
       std::make_unique<internal::ExecutorState>(
-          this, absl::StrCat(Name(), ":", ordinal), std::move(backend),
-          std::move(reaper),
-          internal::Allocator::Options{.caching = options.caching_allocator,
-                                       .limit = options.memory_limit})));
+          this, std::move(name), std::move(backend), std::move(reaper),
+          internal::Allocator::Options{
+              .caching = options.caching_allocator && !options.check,
+              .limit = options.memory_limit})));
 }
 
 }  // namespace stream_executor::inline v1

@@ -28,9 +28,11 @@ struct ExecutorOptions {
   bool caching_allocator = true;
   // The most that the allocator takes from the driver, in bytes.
   uint64_t memory_limit = UINT64_MAX;
-  // Fails each call that races with other work or misuses memory.
+  // Fails each call that races with other work or misuses memory, with
+  // kAborted. It is slow, and switches the allocator's cache off.
   bool check = false;
-  // A file for a Chrome trace of the executor's work.
+  // A file for a Chrome trace of the executor's work, complete once the
+  // executor is destroyed or the process exits. Executors may share one.
   std::string trace_file = {};
 
   // The defaults, changed by STREAMEXEC_ALLOCATOR (`off`),

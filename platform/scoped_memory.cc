@@ -3,6 +3,7 @@
 #include "absl/log/log.h"
 #include "stream_executor/platform/internal/access.h"
 #include "stream_executor/platform/internal/process_state.h"
+#include "stream_executor/platform/layers/checker/checker.h"
 
 namespace stream_executor::inline v1 {
 
@@ -20,6 +21,7 @@ HostMemory::~HostMemory() {
     return;
   }
   internal::ExecutorState& executor = internal::Access::State(*executor_);
+  if (executor.checker != nullptr) executor.checker->NoteHostFree(data_);
   executor.reaper->Defer(executor.streams->Now(),
                          [&executor, data = data_, size = size_] {
                            executor.backend->DeallocateHost(data, size);

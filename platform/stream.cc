@@ -8,6 +8,8 @@
 #include "stream_executor/platform/internal/access.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/internal/streams/own_wait.h"
+#include "stream_executor/platform/layers/layer.h"
 
 namespace stream_executor::inline v1 {
 namespace {
@@ -83,7 +85,10 @@ absl::Status CopyWithHost(ExecutorState& executor, StreamState& stream,
 
   if (executor.backend->IsPageable(host)) {
     SE_RETURN_IF_ERROR(stream.CheckUncaptured("a copy with pageable memory"));
-    const bool staged = StagedCopier::IsWorthwhile(size);
+    // The checker must see the copy on its own stream.
+    const bool staged =
+        StagedCopier::IsWorthwhile(size) && executor.checker == nullptr;
+    const internal::OwnWait own_wait;
     // The driver may read the memory at once, before a callback has written it.
     if (staged || stream.exported() || internal::HostCallbacks::AnyPending())
       SE_RETURN_IF_ERROR(stream.Synchronize());
@@ -113,7 +118,9 @@ Stream::Stream(StreamExecutor* parent, std::shared_ptr<StreamState> state,
       state_(std::move(state)),
       lifetime_(std::make_shared<char>()),
       priority_(priority),
-      id_(NewId()) {}
+      id_(NewId()) {
+  internal::layers::SetStreamId(state_->backend(), id_);
+}
 
 Stream::~Stream() {
   if (ProcessState::Gone()) {
@@ -214,7 +221,9 @@ absl::Status Stream::WaitFor(const Event& event) {
   SE_RETURN_IF_ERROR(state_->CheckUncaptured("waiting for an event"));
   SE_RETURN_IF_ERROR(CheckSamePlatform(*parent_, *event.parent(), "the event"));
   return state_->Queue([&](StreamInterface& backend) {
-    return backend.WaitFor(*event.backend_);
+    return event.parent() == parent_ ? backend.WaitFor(*event.backend_)
+                                     : Access::State(*parent_).WaitForOthers(
+                                           backend, *event.backend_);
   });
 }
 
@@ -265,7 +274,8 @@ absl::Status Stream::BlockHostUntilDone() {
   if (state_->IsCapturing()) return state_->CheckUncaptured("waiting");
   SE_RETURN_IF_ERROR(state_->Synchronize());
   SE_RETURN_IF_ERROR(state_->health().Check());
-  return state_->callbacks().TakeError();
+  SE_RETURN_IF_ERROR(state_->callbacks().TakeError());
+  return Access::State(*parent_).TakeLateFinding();
 }
 
 absl::StatusOr<void*> Stream::native_handle() {

@@ -14,6 +14,8 @@
 #include "stream_executor/platform/internal/parallel_for.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/layers/checker/checker.h"
+#include "stream_executor/platform/layers/trace/tracer.h"
 
 namespace stream_executor::inline v1 {
 namespace {
@@ -85,6 +87,20 @@ absl::StatusOr<std::unique_ptr<KernelState>> NewKernelState(
   return std::make_unique<KernelState>(module, *kernel, state.device, arity);
 }
 
+void TraceLoad(ExecutorState& state, const ModuleTable::Acquired& acquired) {
+  if (state.tracer != nullptr && !acquired.fresh)
+    state.tracer->NoteSharedLoad();
+}
+
+absl::Status WaitForAll(ExecutorState& state) {
+  const auto wait = [&] {
+    SE_RETURN_IF_ERROR(state.streams->OwnWork().Wait());
+    SE_RETURN_IF_ERROR(state.reaper->Drain());
+    return state.health->Check();
+  };
+  return state.checker == nullptr ? wait() : state.checker->AwaitAllWork(wait);
+}
+
 absl::Status Lacks(const ExecutorState& state, std::string_view what) {
   return absl::UnimplementedError(absl::StrCat(state.name, " has no ", what));
 }
@@ -131,9 +147,18 @@ const DeviceDescription& StreamExecutor::GetDeviceDescription() const {
 
 absl::Status StreamExecutor::SynchronizeAllActivity() {
   SE_RETURN_IF_ERROR(ProcessState::CheckMayCallDriver());
-  SE_RETURN_IF_ERROR(state_->streams->OwnWork().Wait());
-  SE_RETURN_IF_ERROR(state_->reaper->Drain());
-  return state_->health->Check();
+  if (state_->tracer == nullptr) return WaitForAll(*state_);
+  return state_->tracer->TimeCall("SynchronizeAllActivity",
+                                  [&] { return WaitForAll(*state_); });
+}
+
+absl::Status StreamExecutor::CheckForLeaks() {
+  if (state_->checker == nullptr) {
+    return absl::FailedPreconditionError(
+        "CheckForLeaks needs ExecutorOptions::check, or STREAMEXEC_CHECK=1");
+  }
+  SE_RETURN_IF_ERROR(SynchronizeAllActivity());
+  return state_->CheckForLeaks();
 }
 
 absl::StatusOr<ModuleHandle> StreamExecutor::LoadModule(
@@ -142,6 +167,7 @@ absl::StatusOr<ModuleHandle> StreamExecutor::LoadModule(
   SE_ASSIGN_OR_RETURN(ModuleTable::Acquired acquired,
                       state_->health->Observe(state_->modules.Acquire(
                           spec, ModuleTable::SpecKind::kModule, options)));
+  TraceLoad(*state_, acquired);
   return ModuleHandle(state_->modules.KeepAsLoad(std::move(acquired.module)),
                       state_.get());
 }
@@ -157,6 +183,7 @@ std::vector<absl::StatusOr<ModuleHandle>> StreamExecutor::LoadModules(
   for (size_t i = 0; i < specs.size(); ++i) {
     if (auto known = state_->modules.AcquireKnown(
             specs[i], ModuleTable::SpecKind::kModule, options)) {
+      TraceLoad(*state_, *known);
       results[i] = ModuleHandle(
           state_->modules.KeepAsLoad(std::move(known->module)), state_.get());
     } else {
@@ -189,6 +216,7 @@ absl::StatusOr<std::unique_ptr<Kernel>> StreamExecutor::GetKernel(
   SE_ASSIGN_OR_RETURN(ModuleTable::Acquired acquired,
                       state_->health->Observe(state_->modules.Acquire(
                           spec, ModuleTable::SpecKind::kKernel, options)));
+  TraceLoad(*state_, acquired);
   auto kernel = NewKernelState(*state_, acquired.module,
                                spec.images()[acquired.image_index].kernel_name,
                                spec.arity());
@@ -256,6 +284,8 @@ absl::StatusOr<HostMemory> StreamExecutor::AllocateHostMemory(uint64_t size) {
   if (absl::IsResourceExhausted(data.status()) && state_->reaper->Drain().ok())
     data = state_->backend->AllocateHost(size);
   if (!data.ok()) return state_->health->Observe(data.status());
+  if (state_->checker != nullptr)
+    state_->checker->NoteHostAllocation(*data, size);
   return HostMemory(this, *data, size);
 }
 
@@ -282,7 +312,7 @@ absl::Status StreamExecutor::EnablePeerAccess(StreamExecutor& peer) {
 bool StreamExecutor::CanEnablePeerAccess(const StreamExecutor& peer) const {
   return &peer == this ||
          (peer.platform_ == platform_ && state_->health->IsUsable() &&
-          state_->backend->CanAccessPeer(*peer.state_->backend));
+          state_->bare_backend.CanAccessPeer(peer.state_->bare_backend));
 }
 
 absl::StatusOr<std::unique_ptr<Stream>> StreamExecutor::CreateStream(
@@ -340,7 +370,7 @@ DeviceMemoryBase StreamExecutor::WrapMemory(void* address,
 }
 
 internal::StreamExecutorInterface& StreamExecutor::implementation() const {
-  return *state_->backend;
+  return state_->bare_backend;
 }
 
 }  // namespace stream_executor::inline v1

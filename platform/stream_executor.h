@@ -18,6 +18,7 @@
 //   kUnimplemented       the device lacks the capability
 //   kUnavailable         no driver or no device
 //   kDeadlineExceeded    a timed wait ran out
+//   kAborted             a finding of ExecutorOptions::check
 //   kInternal            the driver failed, or the device faulted
 
 #ifndef STREAM_EXECUTOR_PLATFORM_STREAM_EXECUTOR_H_
@@ -71,6 +72,9 @@ class StreamExecutor final {
   // Waits for the work on all of this executor's streams, and for the frees and
   // unloads that were waiting on it.
   absl::Status SynchronizeAllActivity();
+  // SynchronizeAllActivity, and then kAborted with a list of what is still
+  // allocated or loaded. kFailedPrecondition without ExecutorOptions::check.
+  absl::Status CheckForLeaks();
 
   // Modules and kernels.
 
@@ -155,7 +159,8 @@ class StreamExecutor final {
   // A view of memory that the caller allocated on this device, and still owns.
   DeviceMemoryBase WrapMemory(void* address, uint64_t size) const;
 
-  // For layers and vendors' extras. Not a stable interface.
+  // For vendors' extras: the backend, below the checker and the trace. Not a
+  // stable interface.
   internal::StreamExecutorInterface& implementation() const;
 
  private:

@@ -39,6 +39,7 @@ struct Header {
 
 std::atomic<uint64_t> hits = 0;
 std::atomic<uint64_t> compiles = 0;
+thread_local constinit DiskCache::Listener* listener = nullptr;
 
 std::string_view Variable(const char* name) {
   const char* value = secure_getenv(name);
@@ -78,6 +79,9 @@ bool IsEntryName(std::string_view name) {
 
 }  // namespace
 
+DiskCache::Listener::Listener() : outer_(std::exchange(listener, this)) {}
+DiskCache::Listener::~Listener() { listener = outer_; }
+
 DiskCache DiskCache::FromEnvironment() {
   if (const auto folder = Variable("STREAMEXEC_CACHE_DIR"); !folder.empty())
     return DiskCache(folder == "off" ? "" : std::string(folder));
@@ -112,6 +116,7 @@ absl::Status DiskCache::GetOrCompile(
     std::initializer_list<std::string_view> key,
     absl::FunctionRef<absl::StatusOr<std::string>()> compile,
     absl::FunctionRef<absl::Status(std::string_view)> use) const {
+  if (listener != nullptr) listener->OnStart();
   const bool enabled = !folder_.empty() && MakePrivateFolder(folder_);
   if (!enabled && !folder_.empty()) {
     VLOG(1) << "not caching compiles: '" << folder_
@@ -125,12 +130,15 @@ absl::Status DiskCache::GetOrCompile(
     if (payload && use(*payload).ok()) {
       utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
       ++hits;
+      if (listener != nullptr) listener->OnHit();
       return absl::OkStatus();
     }
   }
 
   ++compiles;
-  SE_ASSIGN_OR_RETURN(const std::string payload, compile());
+  absl::StatusOr<std::string> compiled = compile();
+  if (listener != nullptr) listener->OnCompiled();
+  SE_ASSIGN_OR_RETURN(const std::string payload, std::move(compiled));
   SE_RETURN_IF_ERROR(use(payload));
   const uint64_t size = sizeof(Header) + payload.size();
   if (!enabled || size > max_bytes_ / 2) return absl::OkStatus();

@@ -33,6 +33,21 @@ class DiskCache {
     uint64_t compiles = 0;
   };
 
+  // Hears of its thread's look-ups for as long as it lives.
+  class Listener {
+   public:
+    Listener();
+    Listener(const Listener&) = delete;
+    virtual ~Listener();
+
+    virtual void OnStart() = 0;
+    virtual void OnHit() = 0;
+    virtual void OnCompiled() = 0;  // With success or not.
+
+   private:
+    Listener* outer_;
+  };
+
   // An empty `folder` switches the cache off.
   explicit DiskCache(std::string folder, uint64_t max_bytes = kDefaultMaxBytes)
       : folder_(std::move(folder)), max_bytes_(max_bytes) {}

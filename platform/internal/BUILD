@@ -41,7 +41,10 @@ se_cc_library(
         "//platform/internal/memory",
         "//platform/internal/modules",
         "//platform/internal/streams",
+        "//platform/layers/checker",
+        "//platform/layers/trace",
         "@com_google_absl//absl/container:flat_hash_set",
+        "@com_google_absl//absl/log",
     ],
 )
 

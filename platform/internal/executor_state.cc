@@ -1,13 +1,17 @@
 #include "stream_executor/platform/internal/executor_state.h"
 
 #include <algorithm>
+#include <atomic>
 #include <optional>
 #include <utility>
 
 #include "absl/container/flat_hash_set.h"
+#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/layers/checker/checker.h"
+#include "stream_executor/platform/layers/trace/tracer.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -21,6 +25,7 @@ class LiveExecutors {
     const void* platform;
     std::string name;
     std::shared_ptr<StreamSet> streams;
+    bool checked;
   };
 
   static LiveExecutors& Global() {
@@ -28,24 +33,29 @@ class LiveExecutors {
     return *executors;
   }
 
-  void Add(const ExecutorState* state) {
+  void Add(ExecutorState* state) {
     absl::MutexLock lock(&mutex_);
     states_.insert(state);
   }
-  void Remove(const ExecutorState* state) {
+  void Remove(ExecutorState* state) {
     absl::MutexLock lock(&mutex_);
     states_.erase(state);
   }
   std::optional<Facts> Find(const void* owner) {
     absl::ReaderMutexLock lock(&mutex_);
-    if (!states_.contains(owner)) return std::nullopt;
+    if (!states_.contains(const_cast<void*>(owner))) return std::nullopt;
     const auto& state = *static_cast<const ExecutorState*>(owner);
-    return Facts{state.platform, state.name, state.streams};
+    return Facts{state.platform, state.name, state.streams,
+                 state.checker != nullptr};
+  }
+  void ForEach(absl::FunctionRef<void(ExecutorState&)> visit) {
+    absl::ReaderMutexLock lock(&mutex_);
+    for (void* state : states_) visit(*static_cast<ExecutorState*>(state));
   }
 
  private:
   absl::Mutex mutex_;
-  absl::flat_hash_set<const void*> states_ ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<void*> states_ ABSL_GUARDED_BY(mutex_);
 };
 
 absl::Status CheckNotNull(const DeviceMemoryBase& memory,
@@ -64,6 +74,9 @@ ExecutorState::ExecutorState(const void* platform, std::string name,
     : platform(platform),
       name(std::move(name)),
       backend(std::move(backend)),
+      bare_backend(layers::Bare(*this->backend)),
+      checker(layers::FindWrapper<layers::Checker>(*this->backend)),
+      tracer(layers::FindWrapper<layers::Tracer>(*this->backend)),
       device(this->backend->description()),
       streams(std::make_shared<StreamSet>()),
       health(std::make_shared<Health>([weak = std::weak_ptr(streams)] {
@@ -80,6 +93,46 @@ ExecutorState::ExecutorState(const void* platform, std::string name,
 ExecutorState::~ExecutorState() {
   LiveExecutors::Global().Remove(this);
   reaper->Stop();
+  if (const absl::Status finding = TakeLateFinding(); !finding.ok())
+    LOG(ERROR) << name << ": " << finding.message();
+  LogLeaks();
+}
+
+absl::Status ExecutorState::TakeLateFinding() const {
+  return checker == nullptr ? absl::OkStatus() : checker->TakeLateFinding();
+}
+
+absl::Status ExecutorState::CheckForLeaks() {
+  if (checker == nullptr) return absl::OkStatus();
+  std::vector<std::string> loaded;
+  for (const ModuleReference& module : modules.AllReferenced()) {
+    const ModuleInfo info = module->Info();
+    loaded.push_back(StrCat(
+        "module ", module.id(), " (", info.chosen,
+        info.kernels.empty() ? "" : StrCat(", with '", info.kernels[0], "'"),
+        ")"));
+  }
+  return checker->CheckForLeaks(std::move(loaded));
+}
+
+void ExecutorState::LogLeaks() {
+  if (const absl::Status leaks = CheckForLeaks(); !leaks.ok())
+    LOG(ERROR) << name << ": " << leaks.message();
+}
+
+void ExecutorState::FinishLayersAtExit() {
+  static std::atomic<bool> finished = false;
+  if (ProcessState::Forked() || finished.exchange(true)) return;
+  LiveExecutors::Global().ForEach(
+      [](ExecutorState& state) { state.LogLeaks(); });
+  layers::Tracer::FinishAtExit();
+}
+
+absl::Status ExecutorState::WaitForOthers(StreamInterface& stream,
+                                          EventInterface& event) {
+  if (checker == nullptr) layers::Checker::NoteUnseenWait(event);
+  return stream.WaitFor(backend.get() == &bare_backend ? layers::Bare(event)
+                                                       : event);
 }
 
 absl::Status ExecutorState::CheckOwner(const void* owner,
@@ -105,6 +158,8 @@ absl::Status ExecutorState::CheckCopyable(const DeviceMemoryBase& memory,
   if (!other || other->platform != platform)
     return CheckOwner(memory.owner(), what);
   other->streams->AddUsers(streams);
+  if (other->checked && checker == nullptr)
+    layers::Checker::NoteUnseenUse(platform, memory);
   return absl::OkStatus();
 }
 
@@ -115,6 +170,8 @@ absl::Status ExecutorState::CheckAccessible(const DeviceMemoryBase& memory,
   const auto other = LiveExecutors::Global().Find(memory.owner());
   absl::Status status = CheckOwner(memory.owner(), what);
   if (!other || other->platform != platform) return status;
+  if (other->checked && checker == nullptr)
+    layers::Checker::NoteUnseenUse(platform, memory);
   absl::ReaderMutexLock lock(&mutex_);
   for (const auto& peer : peers_) {
     if (peer.lock() == other->streams) return absl::OkStatus();
@@ -180,11 +237,12 @@ absl::Status ExecutorState::EnablePeerAccess(ExecutorState& peer) {
     return absl::InvalidArgumentError(
         StrCat(name, " and ", peer.name, " aren't of one platform"));
   }
-  if (!backend->CanAccessPeer(*peer.backend)) {
+  if (!bare_backend.CanAccessPeer(peer.bare_backend)) {
     return absl::UnimplementedError(
         StrCat(name, " can't reach the memory of ", peer.name, "; copy it"));
   }
-  SE_RETURN_IF_ERROR(health->Observe(backend->EnablePeerAccess(*peer.backend)));
+  SE_RETURN_IF_ERROR(
+      health->Observe(bare_backend.EnablePeerAccess(peer.bare_backend)));
   peer.streams->AddUsers(streams);
   absl::MutexLock lock(&mutex_);
   std::erase_if(peers_, [&](const std::weak_ptr<StreamSet>& entry) {
@@ -209,7 +267,12 @@ absl::StatusOr<DeviceMemoryBase> ExecutorState::Allocate(uint64_t count,
   if (size == 0) return DeviceMemoryBase();
   SE_ASSIGN_OR_RETURN(void* address,
                       health->Observe(allocator.Allocate(size, stream)));
-  return DeviceMemoryBase(address, size, this);
+  const DeviceMemoryBase memory(address, size, this);
+  if (checker != nullptr && stream != nullptr) [[unlikely]]
+    checker->NoteOrderedAllocation(memory, stream->backend());
+  if (tracer != nullptr) [[unlikely]]
+    tracer->NoteAllocation(size);
+  return memory;
 }
 
 absl::Status ExecutorState::Deallocate(const DeviceMemoryBase& memory,
@@ -225,7 +288,14 @@ absl::Status ExecutorState::Deallocate(const DeviceMemoryBase& memory,
   }
   if (stream != nullptr && stream->exported())
     SE_RETURN_IF_ERROR(stream->CheckUncaptured("a free"));
-  return allocator.Deallocate(memory, stream);
+  if (checker != nullptr) [[unlikely]] {
+    SE_RETURN_IF_ERROR(checker->NoteFree(
+        memory, stream == nullptr ? nullptr : &stream->backend()));
+  }
+  SE_RETURN_IF_ERROR(allocator.Deallocate(memory, stream));
+  if (tracer != nullptr) [[unlikely]]
+    tracer->NoteFree(memory.size());
+  return absl::OkStatus();
 }
 
 absl::Status ExecutorState::RetainInCapture(

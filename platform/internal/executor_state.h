@@ -21,6 +21,11 @@
 
 namespace stream_executor::inline v1::internal {
 
+namespace layers {
+class Checker;
+class Tracer;
+}  // namespace layers
+
 struct ExecutorState {
   // `platform` only tells whether two executors share one.
   ExecutorState(const void* platform, std::string name,
@@ -63,9 +68,22 @@ struct ExecutorState {
   absl::StatusOr<std::shared_ptr<StreamState>> TakeRecorder();
   void ReturnRecorder(std::shared_ptr<StreamState> recorder);
 
+  // `event` is of any executor of the platform, whose layers may differ.
+  absl::Status WaitForOthers(StreamInterface& stream, EventInterface& event);
+
+  // Both are OK without a checker. The second calls no driver.
+  absl::Status TakeLateFinding() const;
+  absl::Status CheckForLeaks();
+  // For atexit: logs the leaks of checked executors, and completes the traces.
+  static void FinishLayersAtExit();
+
   const void* const platform;
   const std::string name;
   const std::unique_ptr<StreamExecutorInterface> backend;
+  // `backend` without the layers of ExecutorOptions, and those, or null.
+  StreamExecutorInterface& bare_backend;
+  layers::Checker* const checker;
+  layers::Tracer* const tracer;
   const DeviceDescription device;
   const std::shared_ptr<StreamSet> streams;
   const std::shared_ptr<Health> health;
@@ -75,6 +93,8 @@ struct ExecutorState {
   StagedCopier staged_copier;
 
  private:
+  void LogLeaks();
+
   absl::Mutex mutex_;
   std::vector<std::weak_ptr<StreamSet>> peers_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::shared_ptr<StreamState>> recorders_ ABSL_GUARDED_BY(mutex_);

@@ -14,6 +14,7 @@ se_cc_library(
         "fence.h",
         "health.h",
         "host_callbacks.h",
+        "own_wait.h",
         "queue_lock.h",
         "reaper.h",
         "recent_work.h",

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/internal/streams/own_wait.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -42,6 +43,7 @@ absl::Status StreamState::Synchronize() {
 }
 
 absl::StatusOr<bool> StreamState::ReadFlag(const DeviceMemoryBase& flag) {
+  const OwnWait own_wait;
   SE_RETURN_IF_ERROR(backend_->CopyToHost(flag, &flag_));
   SE_RETURN_IF_ERROR(backend_->Synchronize());
   return flag_ != 0;
@@ -53,6 +55,7 @@ void* StreamState::Export() {
 }
 
 void StreamState::Detach() {
+  const OwnWait own_wait;
   absl::MutexLock lock(&mark_mutex_);
   detached_ = true;
   const Ticket last = queue_.Next();
@@ -84,6 +87,7 @@ void StreamState::Advance(Ticket ticket) {
 
 void StreamState::Poll(Ticket ticket) {
   if (KnownToHaveReached(ticket)) return;
+  const OwnWait own_wait;
   absl::MutexLock lock(&mark_mutex_);
   absl::Status status = PollMark();
   // A mark in flight stays, or a busy stream would never be seen to reach one.

@@ -41,6 +41,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
 
   // Calls of the stream's user, so before Detach or Close.
 
+  // For the layers' own calls. Work goes through Queue.
+  StreamInterface& backend() const { return *backend_; }
+
   // Runs `work(StreamInterface&)` as the only call that queues.
   template <typename Work>
   absl::Status Queue(Work&& work) {

@@ -157,15 +157,14 @@ void* CheckedStream::native_handle() {
 
 absl::Status CheckedStream::BeginCapture() {
   SE_RETURN_IF_ERROR(inner().BeginCapture());
-  recording_ = Operation{"captured work"};
+  recording_ = std::make_unique<Operation>("captured work");
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<CapturedWork>> CheckedStream::EndCapture() {
-  Operation operation =
-      std::exchange(recording_, std::nullopt).value_or(Operation());
+  const std::unique_ptr<Operation> operation = std::move(recording_);
   SE_ASSIGN_OR_RETURN(auto work, inner().EndCapture());
-  return std::make_shared<CheckedWork>(std::move(work), std::move(operation));
+  return std::make_shared<CheckedWork>(std::move(work), *operation);
 }
 
 absl::Status CheckedCommandBuffer::Update(uint32_t index) {

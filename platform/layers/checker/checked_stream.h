@@ -5,7 +5,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -69,7 +68,7 @@ class CheckedStream final : public LayerStream {
   const ContentChecks contents_;
   Ledger::Stream order_;
   // The sum of the work since BeginCapture.
-  std::optional<Operation> recording_;
+  std::unique_ptr<Operation> recording_;
 };
 
 class CheckedCommandBuffer final : public LayerCommandBuffer {

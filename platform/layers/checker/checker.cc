@@ -77,13 +77,12 @@ Checker::Checker(std::unique_ptr<StreamExecutorInterface> inner,
 
 Checker::~Checker() = default;
 
-absl::Status Checker::NoteAllocation(const DeviceMemoryBase& memory,
-                                     StreamInterface* stream) {
-  if (stream == nullptr) return absl::OkStatus();
-  return state_->ledger
-      ->Admit(*OrderOf(stream),
-              {"Allocate", {Use{Range::Of(memory), Use::kAllocate}}})
-      .status();
+void Checker::NoteOrderedAllocation(const DeviceMemoryBase& memory,
+                                    StreamInterface& stream) {
+  const Operation allocation = {"Allocate",
+                                {Use{Range::Of(memory), Use::kAllocate}}};
+  // New memory has no earlier use to race with.
+  state_->ledger->Admit(*OrderOf(&stream), allocation).IgnoreError();
 }
 
 absl::Status Checker::NoteFree(const DeviceMemoryBase& memory,

@@ -23,10 +23,10 @@ class Checker final : public Layer {
   Checker(std::unique_ptr<StreamExecutorInterface> inner, const void* platform);
   ~Checker() override;
 
-  // The caller's allocations and frees. `stream` is null outside stream order.
-  // These call no driver.
-  absl::Status NoteAllocation(const DeviceMemoryBase& memory,
-                              StreamInterface* stream);
+  // The caller's allocations and frees. These call no driver.
+  void NoteOrderedAllocation(const DeviceMemoryBase& memory,
+                             StreamInterface& stream);
+  // `stream` is null outside stream order.
   absl::Status NoteFree(const DeviceMemoryBase& memory,
                         StreamInterface* stream);
   void NoteHostAllocation(const void* address, uint64_t size);
