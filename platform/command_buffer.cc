@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/internal/access.h"
@@ -90,15 +91,21 @@ absl::StatusOr<Operands> Capture(StreamExecutor* parent,
       [](StreamInterface& stream) { return stream.BeginCapture(); }));
   absl::Status status =
       CallRecorder(record, *Access::NewStream(parent, recorder));
-  Operands operands = {.kind = Command::kCaptured};
+  struct Captured {
+    std::vector<std::shared_ptr<const void>> retained;
+    std::shared_ptr<internal::CapturedWork> work;
+  };
+  const auto captured = std::make_shared<Captured>();
   const absl::Status ended = recorder->Queue([&](StreamInterface& stream) {
-    SE_ASSIGN_OR_RETURN(operands.captured, stream.EndCapture());
+    captured->retained.swap(recorder->retained());
+    SE_ASSIGN_OR_RETURN(captured->work, stream.EndCapture());
     return absl::OkStatus();
   });
   if (ended.ok()) executor.ReturnRecorder(std::move(recorder));
   status.Update(ended);
   SE_RETURN_IF_ERROR(status);
-  return operands;
+  return Operands{.kind = Command::kCaptured,
+                  .captured = {captured, captured->work.get()}};
 }
 
 absl::StatusOr<Node> Add(internal::CommandBufferState& state,

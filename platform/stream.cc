@@ -103,11 +103,13 @@ absl::Status CopyWithHost(ExecutorState& executor, StreamState& stream,
   });
 }
 
-absl::Status RetainModule(ExecutorState& executor, StreamInterface& stream,
+absl::Status RetainModule(ExecutorState& executor, StreamState& stream,
+                          StreamInterface& backend,
                           const internal::KernelState& kernel) {
   SE_ASSIGN_OR_RETURN(internal::ModuleReference module, kernel.NewReference());
   return executor.RetainInCapture(
-      stream, std::make_shared<internal::ModuleReference>(std::move(module)));
+      stream, backend,
+      std::make_shared<internal::ModuleReference>(std::move(module)));
 }
 
 }  // namespace
@@ -148,7 +150,7 @@ absl::Status Stream::Launch(const LaunchDimensions& dims, const Kernel& kernel,
     if (!state.loaded()) [[unlikely]]
       return state.UnloadedError();
     if (state_->IsCapturing()) [[unlikely]]
-      SE_RETURN_IF_ERROR(RetainModule(executor, backend, state));
+      SE_RETURN_IF_ERROR(RetainModule(executor, *state_, backend, state));
     state_->recent_work().Add(state.label());
     return backend.Launch(state.backend(), dims, args);
   });
@@ -295,7 +297,8 @@ bool Stream::IsCapturing() const {
 absl::Status Stream::RetainInCapture(std::shared_ptr<const void> object) {
   if (!IsCapturing()) return absl::OkStatus();
   return state_->Queue([&](StreamInterface& backend) {
-    return Access::State(*parent_).RetainInCapture(backend, std::move(object));
+    return Access::State(*parent_).RetainInCapture(*state_, backend,
+                                                   std::move(object));
   });
 }
 

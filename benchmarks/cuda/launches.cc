@@ -90,9 +90,16 @@ void MeasureLaunch(StreamExecutor& executor) {
     Must(target.BlockHostUntilDone());
     return seconds;
   };
-  const auto [ours, exported, bare] = Interleave(
+  const auto [ours, exported, no_context, bare] = Interleave(
       {.rounds = 501}, [&] { return ours_on(*setup.stream); },
       [&] { return ours_on(*stream); },
+      [&] {
+        CUcontext context = nullptr;
+        CU(cuCtxPopCurrent, &context);
+        const double seconds = ours_on(*setup.stream);
+        CU(cuCtxPushCurrent, context);
+        return seconds;
+      },
       [&] {
         const double seconds = SecondsEach(
             kBatch, [&] { setup.BareAdd(setup.counter->opaque(), 1); });
@@ -104,6 +111,10 @@ void MeasureLaunch(StreamExecutor& executor) {
           .beside = "cuLaunchKernel",
           .peer = bare,
           .at_most = 1.03});
+  Report({.work = "The same from a thread with no current context",
+          .ours = no_context,
+          .beside = "cuLaunchKernel",
+          .peer = bare});
   Report({.work = "The same on a stream that is shared with the caller",
           .ours = exported,
           .beside = "cuLaunchKernel",

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <deque>
@@ -50,10 +51,10 @@ std::vector<MultiModuleLoaderSpec> GenerateSpecs(int steps, int batch) {
 // The size at which the driver takes about kSecondsPerModule.
 int Calibrate() {
   double steps = 200;
-  for (int attempt = 1; attempt <= 5; ++attempt) {
+  for (int attempt = 1; attempt <= 8; ++attempt) {
     const std::string text = GeneratePtx(static_cast<int>(steps), attempt);
     const double seconds = SecondsEach(1, [&] { BareModule module(text); });
-    steps *= (1 + kSecondsPerModule / seconds) / 2;
+    steps *= std::sqrt(kSecondsPerModule / seconds);  // Cost outgrows size.
   }
   return static_cast<int>(steps);
 }

@@ -88,6 +88,18 @@ double Time(LoadedPlan& plan) {
       kBatch, [&] { Must(plan.Run()); }, [&] { Must(plan.Wait()); });
 }
 
+// Every second run is on `other`.
+double TimeInTurn(LoadedPlan& plan, const BufferAllocations& other) {
+  size_t run = 0;
+  return SecondsEach(
+      kBatch,
+      [&] {
+        Must(plan.executable().Run(plan.stream(),
+                                   ++run % 2 == 0 ? plan.buffers() : other));
+      },
+      [&] { Must(plan.Wait()); });
+}
+
 void MustBeRight(LoadedPlan& plan) {
   for (const LoadedPlan::Check& check : Must(plan.CheckExpectations())) {
     if (check.difference.differing != 0)
@@ -103,20 +115,17 @@ void MeasureReplay(StreamExecutor& executor, std::string_view name,
       Must(LoadedPlan::Load(plan, executor, {.overlap = true}));
   const LoadedPlan other = Must(LoadedPlan::Load(plan, executor));
   const BarePlan bare_plan(plan, other.buffers());
-  size_t run = 0;
-  const auto [ours, with_overlap, rebound, bare] = Interleave(
+  BufferAllocations other_ends = other.buffers();
+  for (const BufferAllocation& allocation : plain.executable().allocations()) {
+    if (!plan.buffers[allocation.index()].type)  // Scratch memory has no type.
+      other_ends.Bind(allocation,
+                      plain.buffers().GetDeviceAddress(allocation.index()));
+  }
+  const auto [ours, with_overlap, rebound, all_rebound, bare] = Interleave(
       {.rounds = 41}, [&] { return Time(plain); },
       [&] { return Time(overlapped); },
-      [&] {
-        return SecondsEach(
-            kBatch,
-            [&] {
-              Must(plain.executable().Run(
-                  plain.stream(),
-                  ++run % 2 == 0 ? plain.buffers() : other.buffers()));
-            },
-            [&] { Must(plain.Wait()); });
-      },
+      [&] { return TimeInTurn(plain, other_ends); },
+      [&] { return TimeInTurn(plain, other.buffers()); },
       [&] { return bare_plan.TimeGraph(); });
   MustBeRight(plain);
   MustBeRight(overlapped);
@@ -131,8 +140,13 @@ void MeasureReplay(StreamExecutor& executor, std::string_view name,
           .beside = beside,
           .peer = bare,
           .at_most = at_most_with_overlap});
-  Report({.work = absl::StrCat(name, " with all buffers changed each run"),
+  Report({.work = absl::StrCat(name, " with other inputs and outputs each run"),
           .ours = rebound,
+          .beside = "the same buffers",
+          .peer = ours,
+          .at_most = 1.15});
+  Report({.work = absl::StrCat(name, " with other scratch memory too"),
+          .ours = all_rebound,
           .beside = "the same buffers",
           .peer = ours,
           .at_most = 1.15});
@@ -151,8 +165,10 @@ void MeasureShortPlans(StreamExecutor& executor) {
     plan.steps.erase(plan.steps.begin() + kernels, plan.steps.end());
     LoadedPlan loaded = Must(LoadedPlan::Load(plan, executor));
     const BarePlan bare_plan(plan, loaded.buffers());
-    const auto [ours, launches, graph] = Interleave(
+    const LoadedPlan other = Must(LoadedPlan::Load(plan, executor));
+    const auto [ours, rebound, launches, graph] = Interleave(
         {.rounds = 501}, [&] { return Time(loaded); },
+        [&] { return TimeInTurn(loaded, other.buffers()); },
         [&] { return bare_plan.TimeLaunches(); },
         [&] { return bare_plan.TimeGraph(); });
     Report({.work = absl::StrCat("A plan of ", kernels,
@@ -162,6 +178,10 @@ void MeasureShortPlans(StreamExecutor& executor) {
                                        : "a bare graph, which beats launches",
             .peer = std::min(launches, graph),
             .at_most = 1.05});
+    Report({.work = "The same with other buffers each run",
+            .ours = rebound,
+            .beside = "bare launches",
+            .peer = launches});
   }
 }
 

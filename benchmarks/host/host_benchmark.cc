@@ -62,10 +62,12 @@ const Device& Host() {
 
 const Device* Pocl() {
   static const Device* pocl = []() -> const Device* {
-    const auto executor = SelectExecutor("opencl");
-    if (executor.ok() &&
-        (*executor)->GetDeviceDescription().kind == DeviceKind::kCpu)
-      return new Device(**executor);
+    Platform& opencl =
+        *Must(PluginRegistry::Global().PlatformWithName("opencl"));
+    for (int i = 0; i < opencl.VisibleDeviceCount().value_or(0); ++i) {
+      if (Must(opencl.DescribeDevice(i)).kind == DeviceKind::kCpu)
+        return new Device(*Must(opencl.ExecutorForDevice(i)));
+    }
     Skip("The host beside PoCL", "OpenCL has no CPU device here");
     return nullptr;
   }();

@@ -37,8 +37,8 @@ T Need(Case& t, absl::StatusOr<T> result, std::string_view doing) {
   return *std::move(result);
 }
 
-std::string Leaks(StreamExecutor& executor, int64_t references_before,
-                  int64_t allocations_before) {
+std::string LeaksNow(StreamExecutor& executor, int64_t references_before,
+                     int64_t allocations_before) {
   if (const absl::Status status = executor.SynchronizeAllActivity();
       !status.ok()) {
     return "after the case, the executor reports " + status.ToString();
@@ -61,6 +61,18 @@ std::string Leaks(StreamExecutor& executor, int64_t references_before,
   return absl::StrFormat(
       "the case left %d module references and %d allocations behind",
       references, allocations);
+}
+
+// A driver lets go of what a caller's graph held some time after the graph.
+std::string Leaks(StreamExecutor& executor, int64_t references_before,
+                  int64_t allocations_before) {
+  const bool may_lag =
+      executor.GetDeviceDescription().capabilities.stream_capture;
+  for (int tries = may_lag ? 500 : 1;; absl::SleepFor(absl::Milliseconds(4))) {
+    std::string leaks =
+        LeaksNow(executor, references_before, allocations_before);
+    if (leaks.empty() || --tries == 0) return leaks;
+  }
 }
 
 }  // namespace

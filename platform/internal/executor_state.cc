@@ -299,8 +299,15 @@ absl::Status ExecutorState::Deallocate(const DeviceMemoryBase& memory,
 }
 
 absl::Status ExecutorState::RetainInCapture(
-    StreamInterface& stream, std::shared_ptr<const void> object) {
-  return stream.RetainInCapture(std::shared_ptr<const void>(
+    StreamState& stream, StreamInterface& backend,
+    std::shared_ptr<const void> object) {
+  if (stream.role() == StreamState::Role::kRecorder) {
+    stream.retained().push_back(std::move(object));
+    return absl::OkStatus();
+  }
+  // The driver drops it some time after the graph, on a thread that may call no
+  // driver.
+  return backend.RetainInCapture(std::shared_ptr<const void>(
       new std::shared_ptr<const void>(std::move(object)),
       [reaper = reaper](std::shared_ptr<const void>* held) {
         if (ProcessState::Gone()) return Abandon(held);

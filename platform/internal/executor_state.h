@@ -59,9 +59,9 @@ struct ExecutorState {
                                             StreamState* stream);
   absl::Status Deallocate(const DeviceMemoryBase& memory, StreamState* stream);
 
-  // Lets a captured graph hold `object`. The driver's thread that drops it may
-  // call no driver, so the reaper does.
-  absl::Status RetainInCapture(StreamInterface& stream,
+  // Lets the graph that is being captured hold `object`. Called inside
+  // `stream`'s Queue, which gave `backend`.
+  absl::Status RetainInCapture(StreamState& stream, StreamInterface& backend,
                                std::shared_ptr<const void> object);
 
   // Streams for CommandBuffer::AddCaptured, which are kept between uses.

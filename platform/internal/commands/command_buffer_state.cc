@@ -398,9 +398,14 @@ absl::Status CommandBufferState::Submit(StreamState& stream) {
 absl::Status CommandBufferState::QueueOn(StreamState& stream,
                                          StreamInterface& backend) {
   const bool capturing = stream.IsCapturing();
-  if (capturing && !modules_.empty()) {
+  if (capturing) [[unlikely]] {
+    std::vector<std::shared_ptr<const void>> held = {
+        std::make_shared<const HeldModules>(modules_)};
+    for (const Command& command : *commands_) {
+      if (command.captured != nullptr) held.push_back(command.captured);
+    }
     SE_RETURN_IF_ERROR(executor_.RetainInCapture(
-        backend, std::make_shared<const HeldModules>(modules_)));
+        stream, backend, std::make_shared<decltype(held)>(std::move(held))));
   }
   stream.recent_work().Add(label_);
   if (backend_ != nullptr) {

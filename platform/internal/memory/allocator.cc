@@ -42,7 +42,7 @@ absl::StatusOr<void*> Allocator::Allocate(uint64_t size, StreamState* stream) {
   {
     absl::MutexLock lock(&mutex_);
     CollectOldest();
-    if (void* address = Reuse(rounded, size, stream, /*thorough=*/false))
+    if (void* address = Reuse(rounded, size, stream, Effort::kQuick))
       return address;
   }
   return AllocateSlowly(rounded, size, stream);
@@ -56,12 +56,23 @@ Allocator::StreamList* Allocator::FindList(const StreamState* stream) {
 }
 
 void* Allocator::Reuse(uint64_t size, uint64_t requested, StreamState* stream,
-                       bool thorough) {
-  if (thorough) CollectAll();
+                       Effort effort) {
+  if (effort != Effort::kQuick) CollectAll();
   StreamList* own = FindList(stream);
-  Block* block = own == nullptr ? nullptr : pool_.Take(own->list, size);
-  if (block == nullptr) block = pool_.Take(free_, size);
-  if (block == nullptr && own != nullptr && thorough)
+  const auto best_fit = [&](bool large) {
+    Block* ours = own == nullptr ? nullptr : own->list.BestFit(size, large);
+    if (ours != nullptr && ours->size == size) return ours;
+    Block* common = free_.BestFit(size, large);
+    return ours != nullptr && (common == nullptr || ours->size <= common->size)
+               ? ours
+               : common;
+  };
+  const bool large = size > kMaxSmallBlock;
+  Block* block = best_fit(large);
+  if (block == nullptr && effort == Effort::kLastResort)
+    block = best_fit(!large);
+  if (block != nullptr) return HandOut(pool_.Take(block, size), requested);
+  if (own != nullptr && effort != Effort::kQuick)
     block = pool_.TakeAcross(own->list, free_, size);
   return block == nullptr ? nullptr : HandOut(block, requested);
 }
@@ -74,11 +85,20 @@ void* Allocator::HandOut(Block* block, uint64_t requested) {
   return block->address;
 }
 
+uint64_t Allocator::BudgetFor(uint64_t size) {
+  const uint64_t peak =
+      std::max(statistics_.peak_live_bytes, statistics_.live_bytes + size);
+  return peak + peak / 8;
+}
+
 uint64_t Allocator::SegmentSizeFor(uint64_t size) {
   if (!options_.caching) return size;
   // Segments grow with the heap, so that large blocks can share one.
-  const uint64_t wanted =
-      RoundUp(std::max(size, statistics_.reserved_bytes / 16), kSegmentUnit);
+  const uint64_t reserved = statistics_.reserved_bytes;
+  const uint64_t room = std::max(BudgetFor(size), reserved) - reserved;
+  const uint64_t shared =
+      size > kMaxSmallBlock ? std::min(room, reserved / 16) : 0;
+  const uint64_t wanted = RoundUp(std::max(size, shared), kSegmentUnit);
   return wanted <= max_segment_ ? wanted : size;
 }
 
@@ -90,13 +110,11 @@ absl::StatusOr<void*> Allocator::AllocateSlowly(uint64_t size,
   uint64_t excess = 0;
   {
     absl::MutexLock lock(&mutex_);
-    if (void* address = Reuse(size, requested, stream, /*thorough=*/true))
+    if (void* address = Reuse(size, requested, stream, Effort::kThorough))
       return address;
     segment_size = SegmentSizeFor(size);
-    const uint64_t peak =
-        std::max(statistics_.peak_live_bytes, statistics_.live_bytes + size);
     const uint64_t after = statistics_.reserved_bytes + segment_size;
-    excess = after - std::min(after, peak + peak / 8);
+    excess = after - std::min(after, BudgetFor(size));
   }
   // Beside a running kernel, a driver's free stalls every thread's launches.
   if (excess > 0 && streams_.Now().IsKnownToBeReached())
@@ -108,7 +126,7 @@ absl::StatusOr<void*> Allocator::AllocateSlowly(uint64_t size,
   WaitForFrees().IgnoreError();
   {
     absl::MutexLock lock(&mutex_);
-    if (void* address = Reuse(size, requested, stream, /*thorough=*/true))
+    if (void* address = Reuse(size, requested, stream, Effort::kLastResort))
       return address;
   }
   ReleaseFreeSegments(UINT64_MAX);
@@ -139,7 +157,8 @@ absl::StatusOr<void*> Allocator::Grow(uint64_t segment_size, uint64_t size,
   statistics_.reserved_bytes += segment_size;
   statistics_.peak_reserved_bytes =
       std::max(statistics_.peak_reserved_bytes, statistics_.reserved_bytes);
-  Block* block = pool_.AddSegment({*address, segment_size});
+  Block* block =
+      pool_.AddSegment({*address, segment_size}, size > kMaxSmallBlock);
   pool_.Shrink(block, size, free_);
   return HandOut(block, requested);
 }

@@ -62,12 +62,16 @@ class Allocator {
     Ticket last_ticket = 0;
   };
 
+  enum class Effort : uint8_t { kQuick, kThorough, kLastResort };
+
   void* Reuse(uint64_t size, uint64_t requested, StreamState* stream,
-              bool thorough) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+              Effort effort) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void* HandOut(Block* block, uint64_t requested)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<void*> AllocateSlowly(uint64_t size, uint64_t requested,
                                        StreamState* stream);
+  // What it means to hold at most, once `size` more bytes are live.
+  uint64_t BudgetFor(uint64_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   uint64_t SegmentSizeFor(uint64_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::StatusOr<void*> Grow(uint64_t segment_size, uint64_t size,
                              uint64_t requested);

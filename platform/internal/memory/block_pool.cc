@@ -6,7 +6,8 @@ namespace stream_executor::inline v1::internal {
 namespace {
 
 FreeList::Entry EntryOf(Block* block) {
-  return {block->size, reinterpret_cast<uintptr_t>(block->address), block};
+  return {block->in_large_segment, block->size,
+          reinterpret_cast<uintptr_t>(block->address), block};
 }
 
 void Link(Block* block, FreeList& list) {
@@ -21,6 +22,20 @@ Block* Unlink(Block* block) {
 }
 
 }  // namespace
+
+Block* FreeList::BestFit(uint64_t size, bool in_large_segment) const {
+  const auto found = entries.lower_bound({in_large_segment, size, 0, nullptr});
+  return found != entries.end() && found->in_large_segment == in_large_segment
+             ? found->block
+             : nullptr;
+}
+
+uint64_t FreeList::Largest() const {
+  if (entries.empty()) return 0;
+  const auto large = entries.lower_bound({true, 0, 0, nullptr});
+  return std::max(entries.rbegin()->size,
+                  large == entries.begin() ? 0 : std::prev(large)->size);
+}
 
 Block* BlockPool::NewBlock(const Block& value) {
   if (spare_.empty()) return &blocks_.emplace_back(value);
@@ -38,9 +53,10 @@ void BlockPool::Absorb(Block* first, Block* second) {
   spare_.push_back(second);
 }
 
-Block* BlockPool::AddSegment(Segment segment) {
-  return NewBlock(
-      {.address = static_cast<char*>(segment.address), .size = segment.size});
+Block* BlockPool::AddSegment(Segment segment, bool large) {
+  return NewBlock({.address = static_cast<char*>(segment.address),
+                   .size = segment.size,
+                   .in_large_segment = large});
 }
 
 Segment BlockPool::RemoveSegment(Block* block) {
@@ -48,13 +64,9 @@ Segment BlockPool::RemoveSegment(Block* block) {
   return {block->address, block->size};
 }
 
-Block* BlockPool::Take(FreeList& list, uint64_t size) {
-  const auto found = list.entries.lower_bound({size, 0, nullptr});
-  if (found == list.entries.end()) return nullptr;
-  Block* block = found->block;
-  list.entries.erase(found);
-  block->list = nullptr;
-  Shrink(block, size, list);
+Block* BlockPool::Take(Block* block, uint64_t size) {
+  FreeList& list = *block->list;
+  Shrink(Unlink(block), size, list);
   return block;
 }
 
@@ -63,7 +75,8 @@ void BlockPool::Shrink(Block* block, uint64_t size, FreeList& list) {
   Block* rest = NewBlock({.address = block->address + size,
                           .size = block->size - size,
                           .previous = block,
-                          .next = block->next});
+                          .next = block->next,
+                          .in_large_segment = block->in_large_segment});
   if (rest->next != nullptr) rest->next->previous = rest;
   block->next = rest;
   block->size = size;

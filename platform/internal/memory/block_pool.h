@@ -16,29 +16,35 @@ namespace stream_executor::inline v1::internal {
 
 struct FreeList;
 
+// Small blocks have segments of their own, so that they can't pin a large one.
+inline constexpr uint64_t kMaxSmallBlock = 1 << 20;
+
 struct Block {
   char* address = nullptr;
   uint64_t size = 0;
   Block* previous = nullptr;  // In the same segment.
   Block* next = nullptr;
   FreeList* list = nullptr;  // Null unless it is free.
-  uint64_t ticket = 0;       // Of the last work that may use it.
+  bool in_large_segment = false;
+  uint64_t ticket = 0;  // Of the last work that may use it.
 };
 
 // Free blocks that the same users may take.
 struct FreeList {
   struct Entry {
     friend bool operator<(const Entry& a, const Entry& b) {
-      return std::tie(a.size, a.address) < std::tie(b.size, b.address);
+      return std::tie(a.in_large_segment, a.size, a.address) <
+             std::tie(b.in_large_segment, b.size, b.address);
     }
+    bool in_large_segment;
     uint64_t size;
     uintptr_t address;
     Block* block;
   };
 
-  uint64_t Largest() const {
-    return entries.empty() ? 0 : entries.rbegin()->size;
-  }
+  // Null if there is none.
+  Block* BestFit(uint64_t size, bool in_large_segment) const;
+  uint64_t Largest() const;
 
   absl::btree_set<Entry> entries;
 };
@@ -51,12 +57,12 @@ struct Segment {
 class BlockPool {
  public:
   // Gives the whole segment as a block that is in use.
-  Block* AddSegment(Segment segment);
+  Block* AddSegment(Segment segment, bool large);
   // Takes away a block that is in use, and is a whole segment.
   Segment RemoveSegment(Block* block);
 
-  // Null if nothing fits.
-  Block* Take(FreeList& list, uint64_t size);
+  // Takes the start of a free block.
+  Block* Take(Block* block, uint64_t size);
   // Frees the part of a block in use that lies beyond `size`.
   void Shrink(Block* block, uint64_t size, FreeList& list);
   void Give(Block* block, FreeList& list, uint64_t ticket = 0);

@@ -1,4 +1,4 @@
-// The mutex is never held in a driver, nor while bytes are hashed or compared.
+// The mutex is never held in a driver, nor while a large image is read.
 
 #include "stream_executor/platform/internal/modules/module_table.h"
 
@@ -14,6 +14,7 @@ namespace {
 
 // A stateless module may be loaded through any number of specs.
 constexpr size_t kMaxKeysOfStateless = 32;
+constexpr size_t kMaxBytesComparedInLock = 64 << 10;  // About a microsecond.
 
 uint64_t NewId() {
   static std::atomic<uint64_t> last = 0;
@@ -91,8 +92,14 @@ std::optional<ModuleTable::Acquired> ModuleTable::AcquireKnown(
         (link->entry->module->stateful() &&
          (options.private_instance || kind == SpecKind::kKernel)))
       return std::nullopt;
-    bytes = link->entry->module->bytes();
     index = link->image_index;
+    const std::string& loaded = *link->entry->module->bytes();
+    if (loaded.size() <= kMaxBytesComparedInLock) {
+      if (spec.images()[index].bytes.view() != loaded) return std::nullopt;
+      ++statistics_.shared_loads;
+      return Acquired{Reference(*link->entry), index};
+    }
+    bytes = link->entry->module->bytes();
   }
   if (spec.images()[index].bytes.view() != *bytes) return std::nullopt;
 

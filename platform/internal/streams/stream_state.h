@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -38,6 +39,8 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   Health& health() const { return *health_; }
   HostCallbacks& callbacks() { return callbacks_; }
   RecentWork& recent_work() { return recent_work_; }  // Add only in Queue.
+  // What a recorder's capture must keep alive. Use it only in Queue.
+  std::vector<std::shared_ptr<const void>>& retained() { return retained_; }
 
   // Calls of the stream's user, so before Detach or Close.
 
@@ -105,6 +108,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   std::atomic<Ticket> reached_ = 0;
   RecentWork recent_work_;
   HostCallbacks callbacks_;
+  std::vector<std::shared_ptr<const void>> retained_;
 
   StreamExecutorInterface& device_;
   absl::Mutex mark_mutex_;
