@@ -1,5 +1,6 @@
 """Tests of the examples, each of which checks its own result."""
 
+load("//tests/opencl:defs.bzl", "ON_POCL")
 load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
 load("//tests/stand_in_cuda:defs.bzl", "on_stand_in_cuda")
 
@@ -14,16 +15,17 @@ def example_tests(name, program, twins, args = [], data = []):
       data: The files that they name.
     """
 
-    def on(platform):
+    def on(platform, env = {}):
         return {
             "args": args,
             "data": data,
-            "env": {"STREAMEXEC_PLATFORM": platform},
+            "env": env | {"STREAMEXEC_PLATFORM": platform},
             "name": "{}_{}_test".format(name, platform),
             "size": "small",
             "srcs": [program],
         }
 
     native.sh_test(**on("host"))
+    native.sh_test(**(ON_POCL | on("opencl", ON_POCL["env"])))
     on_stand_in_cuda(native.sh_test, twins = twins, **on("cuda"))
     on_simulated_amd(rule = native.sh_test, twins = twins, **on("rocm"))

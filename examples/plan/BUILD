@@ -1,4 +1,5 @@
 load("//bazel:portable_kernels.bzl", "se_plan", "se_portable_kernels")
+load("//examples:defs.bzl", "example_tests")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -15,4 +16,12 @@ se_plan(
         ":primes.images",
     ],
     tags = ["bundle"],
+)
+
+example_tests(
+    name = "plan",
+    args = ["run", "examples/plan/plan.json"],
+    data = [":plan"],
+    program = "//tools:streamexec",
+    twins = [":primes.twins"],
 )
