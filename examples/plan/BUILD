@@ -20,7 +20,10 @@ se_plan(
 
 example_tests(
     name = "plan",
-    args = ["run", "examples/plan/plan.json"],
+    args = [
+        "run",
+        "examples/plan/plan.json",
+    ],
     data = [":plan"],
     program = "//tools:streamexec",
     twins = [":primes.twins"],
