@@ -1,6 +1,7 @@
 load("//bazel:defs.bzl", "se_cc_binary")
 load("//bazel:portable_kernels.bzl", "se_portable_kernels")
 load("//examples:defs.bzl", "example_tests")
+load("//tests/collectives:defs.bzl", "under_mpiexec")
 
 se_portable_kernels(
     name = "kernels",
@@ -19,6 +20,7 @@ se_cc_binary(
     deps = [
         ":kernels",
         "//backends:all",
+        "//collectives",
         "//examples:or_exit",
         "//runtime",
     ],
@@ -28,4 +30,11 @@ example_tests(
     name = "conjugate_gradient",
     program = ":conjugate_gradient",
     twins = [":kernels.twins"],
+)
+
+under_mpiexec(
+    name = "mpi_test",
+    srcs = ["mpi_test.sh"],
+    args = ["$(rootpath :conjugate_gradient)"],
+    data = [":conjugate_gradient"],
 )

@@ -4,19 +4,17 @@
 #include "stream_executor/platform/portable_kernel.h"
 
 // out = A v on a grid `width` wide, where A is `diagonal` less the neighbours.
-// Block row y has the grid's row y.
+// Block row y has row y of `out`. `v` has one more row above, and one below.
 SE_KERNEL(apply, SE_GLOBAL const float* v, SE_GLOBAL float* out, int width,
           float diagonal) {
   int row = SE_BLOCK_Y;
   SE_THREADS_BETWEEN(0, width) {
     int column = SE_INDEX_X;
-    int i = row * width + column;
+    int i = (row + 1) * width + column;
     float sum = diagonal * v[i];
     if (column > 0) sum -= v[i - 1];
     if (column + 1 < width) sum -= v[i + 1];
-    if (row > 0) sum -= v[i - width];
-    if (row + 1 < SE_GRID_SIZE_Y) sum -= v[i + width];
-    out[i] = sum;
+    out[i - width] = sum - v[i - width] - v[i + width];
   }
 }
 

@@ -1,11 +1,16 @@
 // Solves one system to two tolerances, on the best device or on the one named:
 // `conjugate_gradient opencl`. The host checks each solution's residual.
+//
+// Under `mpiexec -n 4`, the ranks then share the work, and check that they
+// reach the solution that one reaches alone.
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <random>
 #include <vector>
 
+#include "stream_executor/collectives/mpi.h"
 #include "stream_executor/examples/conjugate_gradient/solver.h"
 #include "stream_executor/examples/or_exit.h"
 
@@ -44,8 +49,11 @@ double RelativeResidual(const std::vector<float>& b,
   return std::sqrt(rr / bb);
 }
 
-bool Solve(se::StreamExecutor& executor) {
-  const Solver solver = OrExit(MakeSolver(kGrid));
+// Returns the closer solution, or nothing if a residual is too large.
+std::vector<float> Solve(se::StreamExecutor& executor,
+                         const std::shared_ptr<se::Communicator>& ranks,
+                         bool print) {
+  const Solver solver = OrExit(MakeSolver(kGrid, ranks));
   const se::BufferAllocations buffers =
       OrExit(solver.executable->AllocateBuffers(executor));
   const auto memory = [&](const se::BufferAllocation& allocation) {
@@ -70,10 +78,30 @@ bool Solve(se::StreamExecutor& executor) {
     // The solver's own residual drifts from the true one by rounding.
     const double residual = RelativeResidual(b, x);
     ok &= residual < 2 * tolerance;
+    if (!print) continue;
     std::printf("%s: tolerance %.0e, %d iterations, residual %.2e\n",
                 executor.name().c_str(), tolerance, iterations, residual);
   }
-  return ok;
+  return ok ? x : std::vector<float>();
+}
+
+bool SolveTogether(se::StreamExecutor& executor) {
+  const std::shared_ptr<se::Communicator> ranks =
+      OrExit(se::CreateMpiCommunicator(executor));
+  const bool print = ranks->rank() == 0;
+  const std::vector<float> shared = Solve(executor, ranks, print);
+  const std::vector<float> alone = Solve(executor, nullptr, /*print=*/false);
+  if (shared.empty() || alone.empty()) return false;
+
+  // Only the order of the sums differs.
+  float difference = 0;
+  for (size_t i = 0; i < alone.size(); ++i)
+    difference = std::max(difference, std::abs(shared[i] - alone[i]));
+  if (print) {
+    std::printf("%d ranks: at most %.1e from the solution of one alone\n",
+                ranks->size(), difference);
+  }
+  return difference < 1e-4f;
 }
 
 }  // namespace
@@ -82,5 +110,7 @@ bool Solve(se::StreamExecutor& executor) {
 int main(int argc, char** argv) {
   auto* executor =
       OrExit(stream_executor::SelectExecutor(argc > 1 ? argv[1] : ""));
-  return examples::Solve(*executor) ? 0 : 1;
+  if (stream_executor::StartedByMpiLauncher())
+    return examples::SolveTogether(*executor) ? 0 : 1;
+  return examples::Solve(*executor, nullptr, /*print=*/true).empty() ? 1 : 0;
 }

@@ -8,6 +8,7 @@
 #include <memory>
 
 #include "absl/status/statusor.h"
+#include "stream_executor/collectives/communicator.h"
 #include "stream_executor/runtime/executable.h"
 
 namespace examples {
@@ -31,7 +32,10 @@ struct Solver {
   se::Scalar max_iterations = {};
 };
 
-absl::StatusOr<Solver> MakeSolver(const Grid& grid);
+// With `ranks`, each of them works on an equal band of the grid's rows. They
+// all give the whole of b, and get the whole of x.
+absl::StatusOr<Solver> MakeSolver(
+    const Grid& grid, const std::shared_ptr<se::Communicator>& ranks = nullptr);
 
 }  // namespace examples
 
