@@ -27,7 +27,7 @@ se_cc_binary(
 )
 
 example_tests(
-    name = "conjugate_gradient",
+    name = "run",
     program = ":conjugate_gradient",
     twins = [":kernels.twins"],
 )

@@ -42,7 +42,7 @@ se_cc_binary(
 )
 
 example_tests(
-    name = "decoder",
+    name = "run",
     program = ":decoder",
     twins = [":kernels.twins"],
 )

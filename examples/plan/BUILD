@@ -19,7 +19,7 @@ se_plan(
 )
 
 example_tests(
-    name = "plan",
+    name = "run",
     args = [
         "run",
         "examples/plan/plan.json",

@@ -21,7 +21,7 @@ se_cc_binary(
 )
 
 example_tests(
-    name = "saxpy",
+    name = "run",
     program = ":saxpy",
     twins = [":kernels.twins"],
 )
