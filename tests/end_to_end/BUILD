@@ -65,6 +65,7 @@ se_cc_test(
     data = _DATA + [
         "//platform/images:samples",
         "//tests/plans",
+        "//tests/stand_in_cuda:null_driver",
     ],
     env = {"TESTED_PLATFORM": "host"},
     tags = ["no-tsan"],
@@ -75,6 +76,7 @@ se_cc_test(
     ],
 )
 
+# In a bundle, it tests any platform that TESTED_PLATFORM names.
 se_cc_test(
     name = "opencl_test",
     data = _DATA,
@@ -84,6 +86,7 @@ se_cc_test(
         "TESTED_PLATFORM": "opencl",
     },
     tags = [
+        "bundle",
         "no-asan",
         "no-tsan",
     ],

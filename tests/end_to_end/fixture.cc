@@ -123,7 +123,10 @@ std::vector<std::string> CommandTest::List(const std::string& path) const {
 }
 
 Outcome CommandTest::Streamexec(std::vector<std::string> words) const {
-  words.insert(words.begin(), Data("tools/streamexec"));
+  // A bundle has it at the top.
+  words.insert(
+      words.begin(),
+      Data(fs::exists("tools/streamexec") ? "tools/streamexec" : "streamexec"));
   std::vector<char*> argv;
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);

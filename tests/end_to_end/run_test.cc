@@ -88,6 +88,28 @@ TEST_F(RunCommand, TheGraphNamesStepsAndTheBufferBehindEachEdge) {
   EXPECT_FALSE(Has(dot, "n2 -> n3"));
 }
 
+TEST_F(RunCommand, CompilersPlansFitTheirKernelsAndTheEnsembleHasEightChains) {
+  // This driver runs nothing, so all goes well until the results are checked.
+  environment_["STREAMEXEC_CUDA_LIBRARY"] =
+      Data("tests/stand_in_cuda/libnull_cuda.so");
+  for (const std::string name :
+       {"triton_matmul", "triton_softmax", "xla_heat", "xla_ensemble"}) {
+    EXPECT_TRUE(Exits(Streamexec({"run", Data("tests/plans/" + name),
+                                  "--platform=cuda", "--graph=plan.dot"}),
+                      1, "MISMATCH in buffer 'output'"));
+  }
+  const std::string dot = Read("plan.dot");
+  for (int step = 0; step < 256; ++step) {
+    const int next = step % 32 == 31 ? 256 : step + 1;
+    EXPECT_TRUE(dot.find(absl::StrCat(" n", step, " -> n", next, " ")) !=
+                dot.npos)
+        << step;
+    EXPECT_EQ(dot.find(absl::StrCat("-> n", step, " ")) == dot.npos,
+              step % 32 == 0)
+        << step;
+  }
+}
+
 TEST_F(RunCommand, BadInputGetsOneMessageWithItsPlaceAndCause) {
   Write("junk.so", "junk");
   Write("k.ptx", Read(Data("tests/plans/triton_softmax/softmax.ptx")));

@@ -11,7 +11,8 @@ class Source : public CommandTest {
  protected:
   Source() { environment_["STREAMEXEC_PLATFORM"] = platform_; }
 
-  const std::string platform_ = std::getenv("TESTED_PLATFORM");
+  const char* const named_ = std::getenv("TESTED_PLATFORM");
+  const std::string platform_ = named_ != nullptr ? named_ : "host";
 };
 
 TEST_F(Source, RunsWithNoBuildStepAndASecondRunCompilesNothing) {
