@@ -19,6 +19,13 @@ prefix(
         "streamexec-config-version.cmake": "lib/cmake/streamexec/streamexec-config-version.cmake",
         "streamexec-kernels.cmake": "lib/cmake/streamexec/streamexec-kernels.cmake",
         "streamexec.pc": "lib/pkgconfig/streamexec.pc",
+    } | {
+        "//conformance/kernels:" + source: "share/streamexec/conformance/" + source
+        for source in [
+            "small.cc",
+            "stateful.cc",
+            "stateless.cc",
+        ]
     },
     programs = {
         "//bazel/kernels:embed": "libexec/streamexec/embed",

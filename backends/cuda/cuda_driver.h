@@ -48,7 +48,6 @@
   X(StreamCreateWithPriority, 5050)                  \
   X(StreamDestroy, 4000)                             \
   X(StreamSynchronize, 2000)                         \
-  X(StreamQuery, 2000)                               \
   X(StreamGetCtx, 9020)                              \
   X(StreamWaitEvent, 3020)                           \
   X(StreamIsCapturing, 10000)                        \

@@ -81,8 +81,4 @@ absl::Status HostStream::Synchronize() {
   return WaitUntilReached(queue_->End(), fault_);
 }
 
-absl::StatusOr<bool> HostStream::IsIdle() {
-  return IsReached(queue_->End(), fault_);
-}
-
 }  // namespace stream_executor::inline v1::host

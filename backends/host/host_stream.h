@@ -30,7 +30,6 @@ class HostStream final : public internal::StreamInterface {
   absl::Status CallHost(void (*function)(void*), void* argument) override;
 
   absl::Status Synchronize() override;
-  absl::StatusOr<bool> IsIdle() override;
 
   // Queues a run of the graph that begins at `start`, after `previous`. Takes
   // the contents of `updates`, to apply first.

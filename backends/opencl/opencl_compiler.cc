@@ -6,6 +6,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -309,10 +310,13 @@ absl::Status Extend(Device& device, const std::string& text,
 }
 
 absl::StatusOr<Program> CompileSource(Device& device, std::string_view source,
+                                      std::string_view path,
                                       const Options& options) {
   const DeviceInfo& info = device.info();
   const bool has_globals = info.description.capabilities.module_globals;
-  const std::string plain = absl::StrCat(options.prologue, "#line 1\n", source);
+  const std::string plain = absl::StrCat(
+      options.prologue, "#line 1 \"",
+      path.empty() ? "<source>" : absl::Utf8SafeCEscape(path), "\"\n", source);
   std::string text = has_globals && options.allows_globals
                          ? WithGlobalAccessors(plain)
                          : plain;
@@ -395,11 +399,14 @@ absl::StatusOr<Program> BuildProgram(Device& device,
 
   Program program;
   const auto compile = [&]() -> absl::StatusOr<std::string> {
-    SE_ASSIGN_OR_RETURN(program, is_spirv
-                                     ? CompileSpirv(device, input, options)
-                                     : CompileSource(device, input, options));
+    SE_ASSIGN_OR_RETURN(
+        program, is_spirv ? CompileSpirv(device, input, options)
+                          : CompileSource(device, input, image.path, options));
     SE_ASSIGN_OR_RETURN(const std::string binary,
                         BinaryOf(device, program.handle.get()));
+    // Once asked for its binary, a PoCL program loses its globals' initial
+    // values.
+    if (program.layout.stateful && !binary.empty()) program.handle = {};
     return WriteLayout(program.layout) + binary;
   };
   const auto use = [&](std::string_view entry) -> absl::Status {

@@ -71,10 +71,7 @@ absl::StatusOr<std::unique_ptr<OpenClStream>> OpenClStream::Wrap(
 
 OpenClStream::OpenClStream(std::shared_ptr<Device> device,
                            Owned<cl_command_queue> queue, bool wrapped)
-    : device_(std::move(device)),
-      queue_(std::move(queue)),
-      wrapped_(wrapped),
-      exported_(wrapped) {}
+    : device_(std::move(device)), queue_(std::move(queue)), wrapped_(wrapped) {}
 
 OpenClStream::~OpenClStream() {
   // A task lets the queue go on just before it lets go of the device.
@@ -218,44 +215,14 @@ absl::Status OpenClStream::OnHost(absl::AnyInvocable<absl::Status() &&> step) {
 }
 
 absl::Status OpenClStream::Flush(absl::Status queued) {
-  queued_.fetch_add(1, std::memory_order_release);
   absl::Status flushed = device_->Flush(queue());
   return flushed.ok() ? std::move(queued) : std::move(flushed);
 }
 
 absl::Status OpenClStream::Synchronize() {
-  const uint64_t covered = queued_.load(std::memory_order_acquire);
   // clFinish may also wait for what other threads queue after it has begun.
   Marker marker(device_);
-  SE_RETURN_IF_ERROR(marker.Place(queue()).ok() ? marker.Wait()
-                                                : device_->Finish(queue()));
-  finished_.store(covered, std::memory_order_release);
-  return absl::OkStatus();
-}
-
-absl::StatusOr<bool> OpenClStream::IsIdle() {
-  SE_RETURN_IF_ERROR(device_->Escalate(absl::OkStatus()));
-  const uint64_t queued = queued_.load(std::memory_order_acquire);
-  if (!exported_ && finished_.load(std::memory_order_acquire) == queued)
-    return true;
-  const absl::MutexLock lock(&probe_mutex_);
-  if (probe_) {
-    SE_ASSIGN_OR_RETURN(const bool reached, probe_->Poll());
-    if (!reached) return false;
-    probe_.reset();
-    finished_.store(probe_covers_, std::memory_order_release);
-    if (!exported_ && probe_covers_ >= queued) return true;
-  }
-  auto probe = std::make_unique<Marker>(device_);
-  SE_RETURN_IF_ERROR(probe->Place(queue()));
-  probe_ = std::move(probe);
-  probe_covers_ = queued;
-  return probe_->Poll();
-}
-
-void* OpenClStream::native_handle() {
-  exported_ = true;
-  return queue();
+  return marker.Place(queue()).ok() ? marker.Wait() : device_->Finish(queue());
 }
 
 }  // namespace stream_executor::inline v1::opencl

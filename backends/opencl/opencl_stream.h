@@ -4,13 +4,10 @@
 #ifndef STREAM_EXECUTOR_BACKENDS_OPENCL_OPENCL_STREAM_H_
 #define STREAM_EXECUTOR_BACKENDS_OPENCL_OPENCL_STREAM_H_
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 
-#include "absl/base/thread_annotations.h"
 #include "absl/functional/any_invocable.h"
-#include "absl/synchronization/mutex.h"
 #include "stream_executor/backends/opencl/internal/address_space.h"
 #include "stream_executor/backends/opencl/internal/device.h"
 #include "stream_executor/backends/opencl/internal/host_worker.h"
@@ -47,8 +44,7 @@ class OpenClStream final : public internal::StreamInterface {
   absl::Status CallHost(void (*function)(void*), void* argument) override;
 
   absl::Status Synchronize() override;
-  absl::StatusOr<bool> IsIdle() override;
-  void* native_handle() override;
+  void* native_handle() override { return queue(); }
 
   // Queues launches, copies and fills, with one flush for many.
   absl::Status EnqueueAll(const internal::CommandList& commands);
@@ -72,15 +68,6 @@ class OpenClStream final : public internal::StreamInterface {
   const Owned<cl_command_queue> queue_;
   const bool wrapped_;
   HostWorker worker_;
-
-  // A queue can't be asked whether it is idle, so calls are counted: all those
-  // that queued work, and those whose work is known to have finished.
-  std::atomic<uint64_t> queued_ = 0;
-  std::atomic<uint64_t> finished_ = 0;
-  std::atomic<bool> exported_;  // The caller queues work that isn't counted.
-  absl::Mutex probe_mutex_;
-  std::unique_ptr<Marker> probe_ ABSL_GUARDED_BY(probe_mutex_);
-  uint64_t probe_covers_ ABSL_GUARDED_BY(probe_mutex_) = 0;
 };
 
 }  // namespace stream_executor::inline v1::opencl

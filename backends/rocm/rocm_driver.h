@@ -58,7 +58,6 @@ hipError_t hipModuleLaunchCooperativeKernel(
   X(StreamCreateWithPriority, hipStreamCreateWithPriority)      \
   X(StreamDestroy, hipStreamDestroy)                            \
   X(StreamSynchronize, hipStreamSynchronize)                    \
-  X(StreamQuery, hipStreamQuery)                                \
   X(StreamGetDeviceId, hipGetStreamDeviceId)                    \
   X(StreamWaitEvent, hipStreamWaitEvent)                        \
   X(StreamAddCallback, hipStreamAddCallback)                    \

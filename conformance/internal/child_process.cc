@@ -3,7 +3,7 @@
 // A child learns from the environment which case to begin with, and writes a
 // line to a pipe for each of these:
 //
-//   ready                                 it has loaded the kernels
+//   ready DEVICE                          it has loaded the kernels
 //   OUTCOME \t NANOSECONDS \t NAME \t MESSAGE  a result
 //   done                                  it is about to exit
 //
@@ -82,6 +82,12 @@ std::vector<char*> Pointers(std::vector<std::string>& words) {
   return pointers;
 }
 
+std::string DeviceName(const Run& run) {
+  return run.platform.DescribeDevice(run.options.ordinal)
+      .value_or(DeviceDescription())
+      .name;
+}
+
 class Child {
  public:
   static absl::StatusOr<std::unique_ptr<Child>> Start(size_t first_case) {
@@ -138,13 +144,17 @@ class Child {
     return line;
   }
 
+  void Kill() {
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+  }
+
   // Says how the child ended, or nothing if it exited with 0.
   std::string Reap() {
     int status = 0;
     while (waitpid(pid_, &status, WNOHANG) == 0) {
       if (absl::Now() >= deadline_) {
-        kill(pid_, SIGKILL);
-        waitpid(pid_, &status, 0);
+        Kill();
         return "hung, and was killed";
       }
       absl::SleepFor(absl::Milliseconds(1));
@@ -189,7 +199,15 @@ absl::Status RunInChildren(const Run& run, const ResultSink& sink) {
     bool done = false;
     while (const std::optional<std::string> line =
                child->ReadLine(run.options.timeout + kHeadStart)) {
-      ready |= *line == "ready";
+      if (line->starts_with("ready ")) {
+        ready = true;
+        if (line->substr(6) != DeviceName(run)) {
+          child->Kill();
+          return absl::FailedPreconditionError(absl::StrCat(
+              "a child process found '", line->substr(6), "' in place of '",
+              DeviceName(run), "'; run the cases in this process"));
+        }
+      }
       done |= *line == "done";
       if (std::optional<CaseResult> result = Decode(*line))
         report(*std::move(result));
@@ -234,7 +252,7 @@ void ServeIfChild(const Run& run) {
     std::exit(EXIT_SUCCESS);
   });
   send(watchdog.SetUp());
-  Send("ready");
+  Send("ready " + DeviceName(run));
   for (; next < run.cases.size(); ++next) {
     const CaseResult result = watchdog.RunCase(run.cases[next]);
     send(result);

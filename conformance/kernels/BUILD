@@ -17,6 +17,8 @@ MODULES = [
 ) for module in MODULES]
 
 # Installed, so that a plugin's author can compile them.
+exports_files([module + ".cc" for module in MODULES])
+
 filegroup(
     name = "sources",
     srcs = [module + ".cc" for module in MODULES],

@@ -50,7 +50,6 @@ SeError* get_global(SeModule* module, const char* name, SeAddress* address,
 SeError* create_stream(SeDevice* device, int32_t priority, SeStream** stream);
 void destroy_stream(SeStream* stream);
 SeError* synchronize(SeStream* stream);
-SeError* is_idle(SeStream* stream, int32_t* idle);
 SeError* launch(SeStream* stream, const SeLaunch* request);
 SeError* copy_to_device(SeStream* stream, const void* source,
                         SeAddress destination, uint64_t size);

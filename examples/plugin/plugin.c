@@ -104,7 +104,6 @@ const SePlugin* se_plugin_init(const SeLibrary* given) {
       .create_stream = create_stream,
       .destroy_stream = destroy_stream,
       .synchronize = synchronize,
-      .is_idle = is_idle,
       .launch = launch,
       .copy_to_device = copy_to_device,
       .copy_to_host = copy_to_host,

@@ -161,14 +161,6 @@ SeError* synchronize(SeStream* stream) {
   return unlock_and_report(stream->device);
 }
 
-SeError* is_idle(SeStream* stream, int32_t* idle) {
-  pthread_mutex_lock(&lock);
-  *idle = stream->finished == stream->queued;
-  if (*idle) return unlock_and_report(stream->device);
-  pthread_mutex_unlock(&lock);
-  return NULL;
-}
-
 /* Queues `task`, which is NULL if there was no memory for it. A RECORD or WAIT
  * comes with its event. */
 static SeError* enqueue(SeStream* stream, Task* task, SeEvent* event) {

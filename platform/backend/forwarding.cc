@@ -84,7 +84,6 @@ absl::Status ForwardingStream::CallHost(void (*function)(void*),
   return inner().CallHost(function, argument);
 }
 absl::Status ForwardingStream::Synchronize() { return inner().Synchronize(); }
-absl::StatusOr<bool> ForwardingStream::IsIdle() { return inner().IsIdle(); }
 void* ForwardingStream::native_handle() { return inner().native_handle(); }
 bool ForwardingStream::IsCapturing() { return inner().IsCapturing(); }
 absl::Status ForwardingStream::BeginCapture() { return inner().BeginCapture(); }

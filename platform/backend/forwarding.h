@@ -103,7 +103,6 @@ class ForwardingStream : public Forwarding<StreamInterface> {
   absl::Status WaitFor(EventInterface& event) override;
   absl::Status CallHost(void (*function)(void*), void* argument) override;
   absl::Status Synchronize() override;
-  absl::StatusOr<bool> IsIdle() override;
   void* native_handle() override;
   bool IsCapturing() override;
   absl::Status BeginCapture() override;

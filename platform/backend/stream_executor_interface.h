@@ -115,9 +115,8 @@ class StreamInterface {
   // `function` may block. It needn't run after a fault.
   virtual absl::Status CallHost(void (*function)(void*), void* argument) = 0;
 
-  // These two may be called while another thread queues work.
+  // It may be called while another thread queues work.
   virtual absl::Status Synchronize() = 0;
-  virtual absl::StatusOr<bool> IsIdle() = 0;
 
   virtual void* native_handle() { return nullptr; }
 

@@ -18,16 +18,6 @@
 
 namespace stream_executor::inline v1::gpu {
 
-// Whether the work of a stream or an event has finished.
-template <typename Traits, typename Query, typename Handle>
-absl::StatusOr<bool> IsDone(const Device<Traits>& device, Query query,
-                            Handle handle) {
-  const auto result = device.TryRelaxed(query, handle);
-  if (result == Traits::kNotReady) return false;
-  SE_RETURN_IF_ERROR(device.Check(query, result));
-  return true;
-}
-
 template <typename Traits>
 class Event final : public internal::EventInterface {
  public:
@@ -49,7 +39,11 @@ class Event final : public internal::EventInterface {
   }
 
   absl::StatusOr<bool> Poll() override {
-    return IsDone(event_.device(), &Api::EventQuery, event_.get());
+    const auto result =
+        event_.device().TryRelaxed(&Api::EventQuery, event_.get());
+    if (result == Traits::kNotReady) return false;
+    SE_RETURN_IF_ERROR(event_.device().Check(&Api::EventQuery, result));
+    return true;
   }
 
   absl::Status Wait() override {

@@ -1,7 +1,7 @@
 // A stream of the driver's. A backend adds launches, copies and fills.
 //
 // Calls CtxGetStreamPriorityRange, StreamCreateWithPriority, StreamDestroy,
-// StreamSynchronize, StreamQuery, StreamWaitEvent, EventRecord, LaunchHostFunc,
+// StreamSynchronize, StreamWaitEvent, EventRecord, LaunchHostFunc,
 // StreamIsCapturing, StreamBeginCapture, StreamEndCapture, UserObjectCreate,
 // UserObjectRelease and GraphRetainUserObject.
 
@@ -72,10 +72,6 @@ class Stream : public internal::StreamInterface {
 
   absl::Status Synchronize() override {
     return device().CallRelaxed(&Api::StreamSynchronize, handle_);
-  }
-
-  absl::StatusOr<bool> IsIdle() override {
-    return IsDone(device(), &Api::StreamQuery, handle_);
   }
 
   bool IsCapturing() override {

@@ -259,13 +259,12 @@ typedef struct SePlugin {
                          const SeKernelInfo** info);
 
   /* A stream runs its work in order, without anybody waiting for it. `priority`
-   * is -1, 0 or 1, where 1 is urgent. The last two may be called while another
+   * is -1, 0 or 1, where 1 is urgent. synchronize may be called while another
    * thread queues work. */
   SeError* (*create_stream)(SeDevice* device, int32_t priority,
                             SeStream** stream);
   void (*destroy_stream)(SeStream* stream);
   SeError* (*synchronize)(SeStream* stream);
-  SeError* (*is_idle)(SeStream* stream, int32_t* idle);
 
   /* These queue work, and return without waiting for it. Host memory is read
    * and written in stream order. A copy's device memory, and an event to wait
@@ -364,9 +363,9 @@ SE_INTERNAL_LIES_AT(SeKernelInfo, required_threads, 40);
 SE_INTERNAL_LIES_AT(SeLaunch, types, 112);
 SE_INTERNAL_LIES_AT(SeCommand, pattern_size, 60);
 SE_INTERNAL_LIES_AT(SePlugin, struct_size, 4);
-SE_INTERNAL_LIES_AT(SePlugin, launch, 136);
-SE_INTERNAL_LIES_AT(SePlugin, get_global, 240);
-SE_INTERNAL_LIES_AT(SePlugin, submit_commands, 360);
+SE_INTERNAL_LIES_AT(SePlugin, launch, 128);
+SE_INTERNAL_LIES_AT(SePlugin, get_global, 232);
+SE_INTERNAL_LIES_AT(SePlugin, submit_commands, 352);
 #undef SE_INTERNAL_LIES_AT
 #undef SE_INTERNAL_ASSERT
 

@@ -1,5 +1,6 @@
 #include "stream_executor/platform/source/source_image.h"
 
+#include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
@@ -8,6 +9,7 @@
 #include "stream_executor/platform/module_spec.h"
 #include "stream_executor/platform/source/embedded_headers.h"
 #include "stream_executor/platform/source/inline_includes.h"
+#include "stream_executor/platform/source/source_lines.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -28,9 +30,18 @@ std::vector<std::string> IncludeFolders(absl::Span<const std::string> options) {
 }  // namespace
 
 bool IsSourceFormat(std::string_view format) {
-  return format == image_format::kSource || format == image_format::kOpenCL ||
+  return format == image_format::kSource ||
          format == image_format::kCudaSource ||
          format == image_format::kHipSource;
+}
+
+bool IncludesOwnFiles(std::string_view text) {
+  return std::ranges::any_of(
+      SplitSourceLines(text), [](const SourceLine& line) {
+        return line.directive == "include" &&
+               (line.operand.starts_with('"') ||
+                line.operand.starts_with("<stream_executor/"));
+      });
 }
 
 absl::StatusOr<std::string> MakeSelfContained(

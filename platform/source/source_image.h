@@ -12,8 +12,12 @@
 
 namespace stream_executor::inline v1::internal {
 
-// `source`, `opencl`, `cuda_source` or `hip_source`.
+// `source`, `cuda_source` or `hip_source`.
 bool IsSourceFormat(std::string_view format);
+
+// Whether MakeSelfContained might find something to inline. OpenCL C goes
+// through it only then, so that equal text is one module wherever it came from.
+bool IncludesOwnFiles(std::string_view text);
 
 // Inlines the library's own portable_kernel.h, and the quoted includes that lie
 // beside `path` or in the options' -I folders. `path` is empty for text in

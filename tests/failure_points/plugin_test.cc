@@ -47,7 +47,6 @@ SePlugin WithFailures(SePlugin table) {
   WRAP(create_stream, 1);
   WRAP(destroy_stream, -1);
   WRAP(synchronize, 0);
-  WRAP(is_idle, 0);
   WRAP(launch, 0);
   WRAP(copy_to_device, 0);
   WRAP(copy_to_host, 0);

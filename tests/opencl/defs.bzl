@@ -1,6 +1,6 @@
 """The OpenCL drivers that tests run on.
 
-    se_cc_test(name = "saxpy_test", deps = ["//backends/opencl"], **ON_POCL)
+    test_on(ON_POCL, name = "saxpy_test", rule = se_cc_test, deps = ["//backends/opencl"])
 """
 
 _POCL = Label("//bazel/third_party:pocl")
@@ -34,3 +34,7 @@ ON_OCLGRIND = {
     "tags": _TAGS,
     "toolchains": [_POCL, Label("//bazel/third_party:oclgrind")],
 }
+
+def test_on(driver, name, rule = native.sh_test, env = {}, **kwargs):
+    """A test that `rule` makes, with the settings of one of those drivers."""
+    rule(name = name, **(driver | kwargs | {"env": driver["env"] | env}))

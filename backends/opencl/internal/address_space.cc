@@ -1,5 +1,6 @@
 #include "stream_executor/backends/opencl/internal/address_space.h"
 
+#include <cstdlib>
 #include <map>
 #include <utility>
 
@@ -48,6 +49,10 @@ Region::~Region() {
     driver.Try(&OpenClApi::SVMFree, device->context(), pointer);
     return;
   }
+  if (!buffer) {
+    std::free(pointer);
+    return;
+  }
   driver
       .Enqueue(&OpenClApi::EnqueueUnmapMemObject, device->side_queue(),
                buffer.get(), pointer)
@@ -85,9 +90,16 @@ absl::StatusOr<void*> AllocateDeviceMemory(
 absl::StatusOr<void*> AllocatePinnedMemory(
     const std::shared_ptr<Device>& device, uint64_t size) {
   const Driver& driver = device->driver();
-  if (size > SIZE_MAX - kAlignment)
-    return OpenClError(CL_INVALID_BUFFER_SIZE, "clCreateBuffer");
+  const absl::Status too_large = absl::ResourceExhaustedError(
+      absl::StrCat("can't allocate ", size, " bytes of host memory"));
+  if (size > PTRDIFF_MAX - kAlignment) return too_large;
   auto region = std::make_shared<Region>(Region::kPinned, device, size);
+  // Oclgrind gains nothing from a buffer, and would check it at each launch.
+  if (device->info().serial) {
+    region->pointer = std::malloc(size + kAlignment);
+    if (region->pointer == nullptr) return too_large;
+    return Add(std::move(region));
+  }
   SE_ASSIGN_OR_RETURN(region->buffer,
                       driver.Create(&OpenClApi::CreateBuffer, device->context(),
                                     CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR,
@@ -144,6 +156,7 @@ Place FindAddress(const void* address) {
 absl::StatusOr<Place> FindDeviceMemory(const Device& device,
                                        const DeviceMemoryBase& memory) {
   Place place = FindAddress(memory.opaque());
+  place.is_svm = !place.region || place.is(Region::kSvm);
   if (place.region ? memory.size() <= place.region->size - place.offset
                    : device.info().svm && !IsMadeUp(memory.opaque()))
     return place;

@@ -31,7 +31,7 @@ struct Region {
   const std::shared_ptr<Device> device;
   const uint64_t size;
   void* pointer = nullptr;  // kSvm and kPinned: as the driver gave it.
-  Owned<cl_mem> buffer;     // kBuffer and kPinned.
+  Owned<cl_mem> buffer;     // kBuffer; kPinned, unless it is from malloc.
   std::shared_ptr<GlobalAccessor> global;  // kGlobal.
 };
 
@@ -43,13 +43,15 @@ struct Place {
     return !is(Region::kBuffer) && !is(Region::kGlobal);
   }
   Place After(uint64_t bytes) const {
-    return {static_cast<char*>(pointer) + bytes, region, offset + bytes};
+    return {static_cast<char*>(pointer) + bytes, region, offset + bytes,
+            is_svm};
   }
 
   void* pointer = nullptr;
   // Null for memory that the backend doesn't know: the host's, a caller's SVM.
   std::shared_ptr<const Region> region = {};
   uint64_t offset = 0;
+  bool is_svm = false;  // As FindDeviceMemory takes it, so a caller's too.
 };
 
 // Whether the address was made up for a buffer or a global. It takes no lock.

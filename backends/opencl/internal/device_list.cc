@@ -210,11 +210,23 @@ absl::Status AddDevices(const OpenClApi& api, cl_platform_id platform,
   return absl::OkStatus();
 }
 
+// A loader may split its list of drivers where that lies in the environment. A
+// child process would then inherit only the first, and number devices
+// otherwise.
+cl_int CountPlatforms(const Driver& loader, cl_uint& count) {
+  char* list = std::getenv("OCL_ICD_FILENAMES");
+  const std::string whole = list == nullptr ? "" : list;
+  const cl_int result =
+      loader.Try(&OpenClApi::GetPlatformIDs, 0U, nullptr, &count);
+  if (list != nullptr && whole != list) whole.copy(list, whole.size());
+  return result;
+}
+
 absl::StatusOr<std::vector<DeviceInfo>> FindDevices() {
   SE_ASSIGN_OR_RETURN(const OpenClApi* api, OpenOpenClDriver());
   const Driver loader(*api, nullptr);
   cl_uint count = 0;
-  cl_int result = loader.Try(&OpenClApi::GetPlatformIDs, 0U, nullptr, &count);
+  cl_int result = CountPlatforms(loader, count);
   if (result == CL_PLATFORM_NOT_FOUND_KHR ||
       (result == CL_SUCCESS && count == 0)) {
     return absl::UnavailableError(

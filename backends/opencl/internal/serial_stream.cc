@@ -99,9 +99,4 @@ absl::Status SerialStream::Synchronize() {
   return stream_->Synchronize();
 }
 
-absl::StatusOr<bool> SerialStream::IsIdle() {
-  if (!backlog_->IsIdle()) return false;
-  return stream_->IsIdle();
-}
-
 }  // namespace stream_executor::inline v1::opencl

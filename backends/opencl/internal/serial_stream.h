@@ -34,7 +34,6 @@ class SerialStream final : public internal::StreamInterface {
   absl::Status CallHost(void (*function)(void*), void* argument) override;
 
   absl::Status Synchronize() override;
-  absl::StatusOr<bool> IsIdle() override;
   void* native_handle() override { return stream_->native_handle(); }
 
  private:

@@ -40,8 +40,7 @@ bool CanEnqueueCopy(const Device& device, const Place& from, const Place& to) {
   if (from.is_pointer() && to.is_pointer()) return device.info().svm;
   // A buffer is read and written through host pointers, and unmapped SVM is
   // none.
-  return device.info().shares_host_memory ||
-         (!from.is(Region::kSvm) && !to.is(Region::kSvm));
+  return device.info().shares_host_memory || (!from.is_svm && !to.is_svm);
 }
 
 absl::Status EnqueueCopy(const std::shared_ptr<Device>& device,

@@ -11,6 +11,9 @@ namespace {
 
 constexpr uint64_t kAlignment = 256;
 constexpr uint64_t kSegmentUnit = 2 << 20;  // A GPU's large page.
+// A small device can't spare that, and a simulator's checks cost by the byte.
+constexpr uint64_t kSmallDevice = 128 << 20;
+constexpr uint64_t kSmallSegmentUnit = 32 << 10;
 constexpr uint64_t kLargestRequest = uint64_t{1} << 62;
 
 constexpr uint64_t RoundUp(uint64_t size, uint64_t unit) {
@@ -98,7 +101,10 @@ uint64_t Allocator::SegmentSizeFor(uint64_t size) {
   const uint64_t room = std::max(BudgetFor(size), reserved) - reserved;
   const uint64_t shared =
       size > kMaxSmallBlock ? std::min(room, reserved / 16) : 0;
-  const uint64_t wanted = RoundUp(std::max(size, shared), kSegmentUnit);
+  const uint64_t unit = device_.description().memory_bytes <= kSmallDevice
+                            ? kSmallSegmentUnit
+                            : kSegmentUnit;
+  const uint64_t wanted = RoundUp(std::max(size, shared), unit);
   return wanted <= max_segment_ ? wanted : size;
 }
 

@@ -79,7 +79,8 @@ absl::Status ImageChoice::AddCandidates(size_t index, bool overlap) {
         absl::StrCat("it has ", image.bytes.size(), " bytes, and the limit is ",
                      images::kMaxImageBytes));
   }
-  if (IsSourceFormat(image.format)) {
+  if (IsSourceFormat(image.format) || (image.format == image_format::kOpenCL &&
+                                       IncludesOwnFiles(image.bytes))) {
     SE_ASSIGN_OR_RETURN(
         std::string text,
         MakeSelfContained(image.bytes, image.path, image.compiler_options));

@@ -72,34 +72,22 @@ absl::Status CheckGroup(bool required, std::initializer_list<Entry> group) {
 
 absl::Status CheckEntries(const SePlugin& table) {
 #define SE_ENTRY(name) {#name, table.name != nullptr}
-  SE_RETURN_IF_ERROR(CheckGroup(true, {SE_ENTRY(name),
-                                       SE_ENTRY(formats),
-                                       SE_ENTRY(device_count),
-                                       SE_ENTRY(describe_device),
-                                       SE_ENTRY(open_device),
-                                       SE_ENTRY(close_device),
-                                       SE_ENTRY(allocate),
-                                       SE_ENTRY(deallocate),
-                                       SE_ENTRY(load_module),
-                                       SE_ENTRY(unload_module),
-                                       SE_ENTRY(get_kernel),
-                                       SE_ENTRY(create_stream),
-                                       SE_ENTRY(destroy_stream),
-                                       SE_ENTRY(synchronize),
-                                       SE_ENTRY(is_idle),
-                                       SE_ENTRY(launch),
-                                       SE_ENTRY(copy_to_device),
-                                       SE_ENTRY(copy_to_host),
-                                       SE_ENTRY(copy_on_device),
-                                       SE_ENTRY(fill),
-                                       SE_ENTRY(call_host),
-                                       SE_ENTRY(record_event),
-                                       SE_ENTRY(wait_for_event),
-                                       SE_ENTRY(create_event),
-                                       SE_ENTRY(destroy_event),
-                                       SE_ENTRY(poll_event),
-                                       SE_ENTRY(synchronize_event),
-                                       SE_ENTRY(elapsed_time)}));
+  SE_RETURN_IF_ERROR(
+      CheckGroup(true, {SE_ENTRY(name),           SE_ENTRY(formats),
+                        SE_ENTRY(device_count),   SE_ENTRY(describe_device),
+                        SE_ENTRY(open_device),    SE_ENTRY(close_device),
+                        SE_ENTRY(allocate),       SE_ENTRY(deallocate),
+                        SE_ENTRY(load_module),    SE_ENTRY(unload_module),
+                        SE_ENTRY(get_kernel),     SE_ENTRY(create_stream),
+                        SE_ENTRY(destroy_stream), SE_ENTRY(synchronize),
+
+                        SE_ENTRY(launch),         SE_ENTRY(copy_to_device),
+                        SE_ENTRY(copy_to_host),   SE_ENTRY(copy_on_device),
+                        SE_ENTRY(fill),           SE_ENTRY(call_host),
+                        SE_ENTRY(record_event),   SE_ENTRY(wait_for_event),
+                        SE_ENTRY(create_event),   SE_ENTRY(destroy_event),
+                        SE_ENTRY(poll_event),     SE_ENTRY(synchronize_event),
+                        SE_ENTRY(elapsed_time)}));
   SE_RETURN_IF_ERROR(
       CheckGroup(false, {SE_ENTRY(allocate_host), SE_ENTRY(deallocate_host),
                          SE_ENTRY(is_pageable)}));

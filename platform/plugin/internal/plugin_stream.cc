@@ -115,11 +115,6 @@ class PluginStream final : public internal::StreamInterface {
   absl::Status Synchronize() override {
     return ToStatus(api_.synchronize(handle()));
   }
-  absl::StatusOr<bool> IsIdle() override {
-    int32_t idle = 0;
-    SE_RETURN_IF_ERROR(ToStatus(api_.is_idle(handle(), &idle)));
-    return idle != 0;
-  }
   void* native_handle() override {
     return api_.native_stream ? api_.native_stream(handle()) : nullptr;
   }

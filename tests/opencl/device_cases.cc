@@ -1,0 +1,207 @@
+// Launches, the choice of a device, and living beside a caller's OpenCL.
+
+#include <cstdio>
+#include <cstdlib>
+#include <numeric>
+#include <thread>
+
+#include "stream_executor/backends/opencl/opencl.h"
+#include "stream_executor/tests/opencl/fixture.h"
+
+namespace stream_executor::inline v1::opencl {
+namespace {
+
+using absl::StatusCode;
+using ::testing::Each;
+using ::testing::ElementsAre;
+
+constexpr char kKernels[] = R"(
+    kernel void add(global int* x, int n) { x[get_global_id(0)] += n; }
+
+    __attribute__((reqd_work_group_size(4, 1, 1)))
+    kernel void mix(global uchar* out, global const uchar* in,
+                    local uchar* dynamic) {
+      local uchar fixed[4];
+      size_t i = get_local_id(0);
+      fixed[i] = in[i];
+      dynamic[i] = 2 * in[i];
+      barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+      out[i] = fixed[3 - i] + dynamic[3 - i];
+    }
+
+    kernel void race(global int* x) { *x = get_global_id(0); })";
+
+using Launches = OpenClTest;
+
+TEST_F(Launches, ThreadsThatShareAKernelEachGetTheirOwnArguments) {
+  constexpr int kLaunches = 500;
+  const auto add = Load(Text(kKernels), "add");
+  const DeviceMemory<int> x = Upload({0, 0, 0, 0});
+  std::vector<std::thread> threads;
+  for (int i = 0; i < 4; ++i) {
+    threads.emplace_back([&, i] {
+      const auto stream = executor_->CreateStream().value();
+      for (int n = 0; n < kLaunches; ++n)
+        ASSERT_OK(
+            stream->Launch({}, *add, x.Slice(i, 1).value(), 1 << (5 * i)));
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_THAT(Read(x), ElementsAre(kLaunches, kLaunches << 5, kLaunches << 10,
+                                   kLaunches << 15));
+}
+
+TEST_F(Launches, TakeOverlappingSlicesAtAnyByteWithLocalMemory) {
+  const auto mix = Load(Text(kKernels), "mix");
+  const DeviceMemoryBase memory = executor_->Allocate(16).value();
+  for (int offset = 0; offset < 10; ++offset) {
+    std::vector<uint8_t> bytes(16);
+    std::iota(bytes.begin(), bytes.end(), 0);
+    ASSERT_OK(stream_->MemcpyH2D(absl::MakeConstSpan(bytes), memory));
+    ASSERT_OK(stream_->Launch({.threads = ThreadDim(4), .shared_bytes = 4},
+                              *mix, memory.ByteSlice(offset + 1, 4).value(),
+                              memory.ByteSlice(offset, 4).value()));
+    const std::vector<uint8_t> found = Read<uint8_t>(memory);
+    for (int i = 0; i < 4; ++i) bytes[offset + 1 + i] = 3 * (offset + 3 - i);
+    EXPECT_EQ(found, bytes) << "at offset " << offset;
+  }
+}
+
+TEST_F(Launches, KeepToTheRequiredShapeOfBlock) {
+  const auto mix = Load(Text(kKernels), "mix");
+  EXPECT_EQ(mix->metadata().required_threads, ThreadDim(4));
+  const DeviceMemory<int> x = Upload({0});
+  EXPECT_THAT(stream_->Launch(ThreadDim(2), BlockDim(1), *mix, x, x),
+              IsError(StatusCode::kInvalidArgument, "mix"));
+}
+
+// race_is_reported_test runs this under Oclgrind.
+TEST_F(Launches, DISABLED_Race) {
+  const DeviceMemory<int> x = Upload({-1});
+  ASSERT_OK(stream_->Launch(ThreadDim(2), BlockDim(1),
+                            *Load(Text(kKernels), "race"), x));
+  EXPECT_THAT(Read(x), Each(testing::AnyOf(0, 1)));
+}
+
+using Interop = OpenClTest;
+
+TEST_F(Interop, RunsInTheCallersContextOnItsQueueAndBuffer) {
+  const cl_device_id id = device();
+  const cl_context theirs =
+      CL(CreateContext)(nullptr, 1, &id, nullptr, nullptr, nullptr);
+  EXPECT_THAT(ShareContext(theirs, id).status(),
+              IsError(StatusCode::kFailedPrecondition, "another context"));
+  const cl_command_queue queue = CL(CreateCommandQueue)(theirs, id, 0, nullptr);
+  std::vector<int> values(2048, 1);
+  const cl_mem buffer = CL(CreateBuffer)(theirs, CL_MEM_COPY_HOST_PTR, 8192,
+                                         values.data(), nullptr);
+  EXPECT_THAT(executor_->WrapStream(queue).status(),
+              IsError(StatusCode::kInvalidArgument, "another context"));
+  EXPECT_THAT(WrapBuffer(*executor_, buffer).status(),
+              IsError(StatusCode::kInvalidArgument, "another context"));
+
+  Close();
+  ASSERT_EQ(ShareContext(theirs, id).value(), 0);
+  Open();
+  EXPECT_EQ(context(), theirs);
+  const cl_buffer_region range = {4096, 16};
+  const cl_mem part = CL(CreateSubBuffer)(
+      buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &range, nullptr);
+  {
+    const auto add = Load(Text(kKernels), "add");
+    const WrappedBuffer wrapped = WrapBuffer(*executor_, part).value();
+    const DeviceMemory<int> x(wrapped.memory());
+    const auto stream = executor_->WrapStream(queue).value();
+    const int seven = 7;
+    ASSERT_EQ(CL(EnqueueFillBuffer)(queue, buffer, &seven, 4, 4096, 4, 0,
+                                    nullptr, nullptr),
+              CL_SUCCESS);
+    ASSERT_OK(stream->Launch(ThreadDim(2), BlockDim(1), *add, x, 10));
+    ASSERT_OK(stream->MemcpyD2D(Upload({5}), x.Slice(3, 1).value()));
+    ASSERT_EQ(CL(EnqueueReadBuffer)(queue, buffer, CL_TRUE, 0, 8192,
+                                    values.data(), 0, nullptr, nullptr),
+              CL_SUCCESS);
+    EXPECT_THAT(absl::MakeSpan(values).subspan(1023, 6),
+                ElementsAre(1, 17, 11, 1, 5, 1));
+    const BufferSlice slice = FindBuffer(x.Slice(1, 1).value()).value();
+    EXPECT_EQ(slice.buffer, buffer);
+    EXPECT_EQ(slice.offset, 4100);
+  }
+  Close();
+  EXPECT_EQ(CL(Finish)(queue), CL_SUCCESS);
+  EXPECT_EQ(CL(ReleaseMemObject)(part), CL_SUCCESS);
+  EXPECT_EQ(CL(ReleaseMemObject)(buffer), CL_SUCCESS);
+  EXPECT_EQ(CL(ReleaseCommandQueue)(queue), CL_SUCCESS);
+  EXPECT_EQ(CL(ReleaseContext)(theirs), CL_SUCCESS);
+}
+
+TEST_F(Interop, TakesTheCallersSvm) {
+  if (!uses_svm()) GTEST_SKIP() << "the device's memory is buffers";
+  void* svm = CL(SVMAlloc)(context(), CL_MEM_READ_WRITE, 8, 0);
+  const DeviceMemory<int> x(executor_->WrapMemory(svm, 8));
+  ASSERT_OK(stream_->Memset32(x, 4));
+  ASSERT_OK(stream_->Launch({}, *Load(Text(kKernels), "add"),
+                            x.Slice(1, 1).value(), 1));
+  EXPECT_THAT(Read(x), ElementsAre(4, 5));
+  CL(SVMFree)(context(), svm);
+}
+
+TEST_F(Interop, AddressOfABufferThatIsNoLongerWrappedIsRefused) {
+  const cl_mem buffer = CL(CreateBuffer)(context(), 0, 16, nullptr, nullptr);
+  const DeviceMemoryBase stale =
+      WrapBuffer(*executor_, buffer).value().memory();
+  EXPECT_THAT(stream_->MemZero(stale),
+              IsError(StatusCode::kInvalidArgument, "live OpenCL memory"));
+  EXPECT_THAT(stream_->Launch({}, *Load(Text(kKernels), "add"), stale, 1),
+              IsError(StatusCode::kInvalidArgument, "argument 0"));
+  CL(ReleaseMemObject)(buffer);
+}
+
+TEST_F(Interop, QueueThatRunsOutOfOrderIsRefused) {
+  const cl_command_queue queue = CL(CreateCommandQueue)(
+      context(), device(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, nullptr);
+  if (queue == nullptr) GTEST_SKIP() << "the device has no such queue";
+  EXPECT_THAT(executor_->WrapStream(queue).status(),
+              IsError(StatusCode::kInvalidArgument, "out of order"));
+  CL(ReleaseCommandQueue)(queue);
+}
+
+// The loader reads its variables once, so each of these has its own process.
+void ExpectInChild(const char* variable, const char* value,
+                   const char* printed) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto child = [&] {
+    setenv(variable, value, 1);
+    unsetenv("OCL_ICD_FILENAMES");
+    const absl::Status status = SelectExecutor("opencl").status();
+    std::fprintf(stderr, "%s; the best is %s", status.ToString().c_str(),
+                 SelectExecutor().value()->name().c_str());
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(child(), testing::ExitedWithCode(0), printed);
+}
+
+TEST(ChoiceDeathTest, WithoutALoaderSaysWhatToInstallAndTakesTheHost) {
+  ExpectInChild(
+      "STREAMEXEC_OPENCL_LIBRARY", "/absent.so",
+      "UNAVAILABLE.*/absent.so.*install an OpenCL loader.*best is host:0");
+  ExpectInChild("STREAMEXEC_OPENCL_LIBRARY", "libc.so.6",
+                "UNAVAILABLE.*has no clGetPlatformIDs.*best is host:0");
+}
+
+TEST(ChoiceDeathTest, WithoutADriverSaysWhereItLooked) {
+  ExpectInChild("OCL_ICD_VENDORS", "/absent",
+                "UNAVAILABLE.*found no driver.*best is host:0");
+}
+
+TEST(ChoiceDeathTest, OnlyAGpuIsPreferredToTheHost) {
+  Platform* platform =
+      PluginRegistry::Global().PlatformWithName("opencl").value();
+  const bool is_gpu =
+      platform->DescribeDevice(0).value().kind == DeviceKind::kGpu;
+  ExpectInChild("STREAMEXEC_PLATFORM", "",
+                is_gpu ? "OK; the best is opencl:0" : "OK; the best is host:0");
+}
+
+}  // namespace
+}  // namespace stream_executor::inline v1::opencl
