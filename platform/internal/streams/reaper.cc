@@ -122,6 +122,8 @@ void Reaper::Loop() {
     running_ = 0;
   }
   stopped_ = true;
+  // At exit nobody joins it, and ThreadSanitizer reports one that has ended.
+  mutex_.Await(absl::Condition(&stopping_));
   mutex_.Unlock();
 }
 
