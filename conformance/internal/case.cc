@@ -43,21 +43,13 @@ std::string LeaksNow(StreamExecutor& executor, int64_t references_before,
       !status.ok()) {
     return "after the case, the executor reports " + status.ToString();
   }
-  int64_t references = 0;
-  int64_t allocations = 0;
-  // A driver gives back what a captured graph held in the background.
-  const bool may_lag =
-      executor.GetDeviceDescription().capabilities.stream_capture;
-  for (int tries = may_lag ? 2000 : 1; tries > 0; --tries) {
-    references =
-        static_cast<int64_t>(executor.GetModuleStatistics().references) -
-        references_before;
-    allocations = static_cast<int64_t>(
-                      executor.GetAllocatorStatistics().live_allocations) -
-                  allocations_before;
-    if (references == 0 && allocations == 0) return "";
-    absl::SleepFor(absl::Milliseconds(1));
-  }
+  const int64_t references =
+      static_cast<int64_t>(executor.GetModuleStatistics().references) -
+      references_before;
+  const int64_t allocations =
+      static_cast<int64_t>(executor.GetAllocatorStatistics().live_allocations) -
+      allocations_before;
+  if (references == 0 && allocations == 0) return "";
   return absl::StrFormat(
       "the case left %d module references and %d allocations behind",
       references, allocations);
