@@ -5,7 +5,7 @@ load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
 load("//tests/stand_in_cuda:defs.bzl", "on_stand_in_cuda")
 
 def example_tests(name, program, twins, args = [], data = []):
-    """Runs a program on each backend, as NAME_BACKEND_test.
+    """Runs a program on each backend, as NAME_BACKEND_test, and on the host under the checker.
 
     Args:
       name: The start of each test's name.
@@ -26,6 +26,7 @@ def example_tests(name, program, twins, args = [], data = []):
         }
 
     native.sh_test(**on("host"))
+    native.sh_test(**(on("host", {"STREAMEXEC_CHECK": "1"}) | {"name": name + "_checked_test"}))
     native.sh_test(**(ON_POCL | on("opencl", ON_POCL["env"])))
     on_stand_in_cuda(native.sh_test, twins = twins, **on("cuda"))
     on_simulated_amd(rule = native.sh_test, twins = twins, **on("rocm"))

@@ -60,6 +60,7 @@ se_cc_test(
     name = "host_test",
     srcs = [
         "command_test.cc",
+        "layers_test.cc",
         "run_test.cc",
     ],
     data = _DATA + [

@@ -32,6 +32,7 @@ se_cc_library(
         "//platform/images:symbol_names",
         "//platform/internal:status_macros",
         "//platform/kernels:host_library",
+        "//platform/layers:flush_trace",
         "//tools:files",
         "//tools/arrays",
         "//tools/plan",

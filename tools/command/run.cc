@@ -11,6 +11,7 @@
 #include "nlohmann/json.hpp"
 #include "stream_executor/platform/backend/disk_cache.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/layers/flush_trace.h"
 #include "stream_executor/tools/command/commands.h"
 #include "stream_executor/tools/command/difference_report.h"
 #include "stream_executor/tools/command/inputs.h"
@@ -19,7 +20,10 @@
 namespace stream_executor::inline v1::tools {
 namespace {
 
+using internal::layers::KernelTime;
+
 constexpr uint64_t kRunsPerBatch = 20;
+constexpr size_t kMaxListedKernels = 10;
 
 struct Timing {
   uint64_t runs = 0;
@@ -37,6 +41,7 @@ struct RunReport {
   std::vector<LoadedPlan::Check> checks;
   std::vector<std::string> files;
   std::optional<Timing> timing;
+  std::vector<KernelTime> kernels;  // With a trace.
 };
 
 double MillisecondsSince(absl::Time start) {
@@ -139,6 +144,39 @@ absl::StatusOr<RunReport> RunOn(StreamExecutor& executor, const Plan& plan,
   return report;
 }
 
+// A command buffer knows nothing of steps, so a finding in one is looked for
+// again with plain launches.
+absl::Status WithItsStep(const absl::Status& error, const Plan& plan,
+                         StreamExecutor& executor) {
+  if (!absl::IsAborted(error)) return error;
+  auto loaded = LoadedPlan::Load(plan, executor, {.in_order = true});
+  const absl::Status again = loaded.ok() ? loaded->Run() : error;
+  return absl::IsAborted(again) ? again : error;
+}
+
+// Adds what the trace and the checker have to say once the plan is unloaded.
+absl::Status FinishLayers(StreamExecutor& executor, RunReport& report) {
+  SE_RETURN_IF_ERROR(executor.SynchronizeAllActivity());
+  SE_ASSIGN_OR_RETURN(report.kernels, internal::layers::FlushTrace(executor));
+  const absl::Status leaks = executor.CheckForLeaks();
+  return absl::IsAborted(leaks) ? leaks : absl::OkStatus();
+}
+
+void PrintKernels(const std::vector<KernelTime>& kernels, Console& console) {
+  if (kernels.empty()) return;
+  absl::Duration total;
+  for (const KernelTime& kernel : kernels) total += kernel.total;
+  console.Print(" share    total us  launches    us each  kernel\n");
+  for (const KernelTime& kernel :
+       absl::MakeSpan(kernels).subspan(0, kMaxListedKernels)) {
+    const double micros = absl::ToDoubleMicroseconds(kernel.total);
+    console.Print(absl::StrFormat(
+        "%5.1f%% %11.1f %9d %10.2f  %s\n",
+        100 * absl::FDivDuration(kernel.total, total), micros, kernel.launches,
+        micros / static_cast<double>(kernel.launches), kernel.name));
+  }
+}
+
 DifferenceReport ReportOf(const Plan& plan, const LoadedPlan::Check& check) {
   const Plan::Buffer& buffer = plan.buffers[check.buffer];
   return {buffer.name, *buffer.type, check.difference};
@@ -161,6 +199,7 @@ void PrintText(const Plan& plan, const RunReport& report, Console& console) {
                         timing->median_us, timing->runs, kRunsPerBatch,
                         timing->min_us, timing->max_us));
   }
+  PrintKernels(report.kernels, console);
   for (const std::string& file : report.files)
     console.Print(absl::StrCat("wrote ", file, "\n"));
   for (const LoadedPlan::Check& check : report.checks) {
@@ -203,6 +242,12 @@ Json ToJson(const Plan& plan, const RunReport& report, bool ok) {
     json["min_us"] = timing->min_us;
     json["max_us"] = timing->max_us;
   }
+  for (const KernelTime& kernel : report.kernels) {
+    json["kernels"].push_back(
+        {{"name", kernel.name},
+         {"launches", kernel.launches},
+         {"total_us", absl::ToDoubleMicroseconds(kernel.total)}});
+  }
   json["checks"] = std::move(checks);
   json["files"] = report.files;
   return json;
@@ -217,9 +262,10 @@ Verdict Run(const RunFlags& flags, Console& console) {
                       OpenExecutor(flags, own, console));
   if (!flags.out_folder.empty())
     SE_RETURN_IF_ERROR(MakeFolder(flags.out_folder));
-  const absl::StatusOr<RunReport> report =
-      RunOn(*executor, plan, flags, console);
-  SE_RETURN_IF_ERROR(WithContext(plan.path, report.status()));
+  absl::StatusOr<RunReport> report = RunOn(*executor, plan, flags, console);
+  SE_RETURN_IF_ERROR(
+      WithContext(plan.path, WithItsStep(report.status(), plan, *executor)));
+  if (own != nullptr) SE_RETURN_IF_ERROR(FinishLayers(*own, *report));
   own.reset();
 
   const bool ok = std::ranges::none_of(report->checks, [](const auto& check) {

@@ -1,0 +1,21 @@
+load("//bazel:defs.bzl", "se_cc_binary")
+load("//bazel:portable_kernels.bzl", "se_portable_kernels")
+
+se_portable_kernels(
+    name = "kernels",
+    src = "kernels.cc",
+    function = "stream_executor::measure::Kernels",
+)
+
+se_cc_binary(
+    name = "layers_benchmark",
+    srcs = ["layers_benchmark.cc"],
+    tags = ["bundle"],
+    deps = [
+        ":kernels",
+        "//backends:all",
+        "//benchmarks/measure",
+        "//platform",
+        "@com_google_absl//absl/strings",
+    ],
+)
