@@ -40,7 +40,10 @@ se_cc_library(
 se_cc_binary(
     name = "fuzzer",
     testonly = True,
-    linkopts = ["-fsanitize=fuzzer"],
+    linkopts = [
+        "-fsanitize=fuzzer",
+        "-static-libstdc++",
+    ],
     tags = ["manual"],
     deps = [":entry_points"],
 )

@@ -7,6 +7,7 @@
 #include <string>
 #include <type_traits>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -119,7 +120,9 @@ absl::StatusOr<ScalarValue> ParseHex(std::string_view text) {
   std::string digits(text);
   std::erase(digits, ' ');
   std::string bytes;
-  if (digits.empty() || !absl::HexStringToBytes(digits, &bytes))
+  // Abseil's decoder reads outside its table for a byte above 127.
+  if (digits.empty() || !std::ranges::all_of(digits, absl::ascii_isxdigit) ||
+      !absl::HexStringToBytes(digits, &bytes))
     return Expected("pairs of hexadecimal digits, in memory order", text);
   return ScalarValue::FromBytes(bytes.data(), bytes.size());
 }

@@ -119,6 +119,7 @@ TEST(Numbers, AValueMustFitItsType) {
   EXPECT_FALSE(ParseScalarValue("u64", "18446744073709551616").ok());
   EXPECT_FALSE(ParseScalarValue("f32", "1e39").ok());
   EXPECT_FALSE(ParseScalarValue("hex", "abc").ok());
+  EXPECT_FALSE(ParseScalarValue("hex", "é").ok());
   // By way of a double it would round down to 1.
   EXPECT_EQ(ParseScalarValue("f32", "1.00000005960464477539062501").value(),
             ScalarValue(std::nextafter(1.0F, 2.0F)));
