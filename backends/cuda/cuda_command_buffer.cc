@@ -5,16 +5,12 @@
 
 #include "absl/memory/memory.h"
 #include "stream_executor/backends/cuda/cuda_kernel.h"
-#include "stream_executor/platform/gpu/graph_edges.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::cuda {
 namespace {
 
 using internal::Command;
-
-// A chain of up to this many commands is faster as plain calls than as a graph.
-constexpr size_t kMaxDirectCommands = 1;
 
 // The driver supplies cudaGraphSetConditional.
 constexpr const char* kConditionPtx = R"(.version 8.0
@@ -107,9 +103,7 @@ absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
 CudaCommandBuffer::Create(const CudaDevice& device,
                           ConditionKernel& condition_kernel,
                           const internal::CommandList& commands) {
-  if (gpu::IsShortChain(commands, kMaxDirectCommands))
-    return absl::UnimplementedError(
-        "so few commands are faster without a graph");
+  // Even for one kernel, a graph is launched in half the time.
   return Instantiate(absl::WrapUnique(
       new CudaCommandBuffer(device, condition_kernel, commands)));
 }

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_library")
+load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -82,5 +82,15 @@ se_cc_library(
         "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+se_cc_test(
+    name = "disk_cache_test",
+    srcs = ["disk_cache_test.cc"],
+    tags = ["no-tsan"],
+    deps = [
+        ":disk_cache",
+        "@com_google_googletest//:gtest_main",
     ],
 )

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_library")
+load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
 
 # What the CUDA and ROCm backends share. OpenCL's uses a little of it.
 se_cc_library(
@@ -24,5 +24,15 @@ se_cc_library(
         "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/time",
         "@com_google_absl//absl/types:span",
+    ],
+)
+
+se_cc_test(
+    name = "graph_edges_test",
+    srcs = ["graph_edges_test.cc"],
+    tags = ["no-tsan"],
+    deps = [
+        ":gpu",
+        "@com_google_googletest//:gtest_main",
     ],
 )

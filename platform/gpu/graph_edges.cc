@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <optional>
 
 namespace stream_executor::inline v1::gpu {
 namespace {
@@ -45,6 +46,49 @@ class Paths {
   std::vector<uint32_t> seen_by_;  // Node 0 follows nothing, so 0 means none.
 };
 
+// A driver's cost for a node grows with its neighbours' edges. So past
+// kMaxFanOut, the followers of a node follow each other instead, in lanes.
+class Lanes {
+ public:
+  explicit Lanes(const CommandList& commands)
+      : commands_(commands), followers_(commands.size()) {}
+
+  // Called for each command that does work, in order.
+  void Narrow(uint32_t node, Indices& after) {
+    while (bodies_.back().end <= node) bodies_.pop_back();
+    if (after.empty()) {
+      if (const auto earlier = Join(bodies_.back().roots, node))
+        after.push_back(*earlier);
+    } else {
+      for (uint32_t& earlier : after)
+        earlier = Join(followers_[earlier], node).value_or(earlier);
+      std::ranges::sort(after, std::greater());
+      after.erase(std::ranges::unique(after).begin(), after.end());
+    }
+    const Command& command = commands_[node];
+    if (command.end > node + 1) bodies_.push_back({command.end});
+    if (command.kind == Command::kIf) bodies_.push_back({command.else_begin});
+  }
+
+ private:
+  struct Body {
+    uint32_t end;
+    std::vector<uint32_t> roots = {};
+  };
+
+  // The member that `node` is to follow, if the group is full.
+  static std::optional<uint32_t> Join(std::vector<uint32_t>& group,
+                                      uint32_t node) {
+    group.push_back(node);
+    if (group.size() <= kMaxFanOut) return std::nullopt;
+    return group[group.size() - 1 - kMaxFanOut];
+  }
+
+  const CommandList& commands_;
+  std::vector<std::vector<uint32_t>> followers_;
+  std::vector<Body> bodies_ = {{UINT32_MAX}};
+};
+
 }  // namespace
 
 std::vector<NodeEdges> PlanEdges(const CommandList& commands) {
@@ -55,6 +99,7 @@ std::vector<NodeEdges> PlanEdges(const CommandList& commands) {
 
   std::vector<NodeEdges> edges(commands.size());
   Paths paths(commands.size());
+  Lanes lanes(commands);
   for (uint32_t i = 0; i < commands.size(); ++i) {
     Indices& after = edges[i].after;
     for (const uint32_t earlier : commands[i].after) {
@@ -66,6 +111,7 @@ std::vector<NodeEdges> PlanEdges(const CommandList& commands) {
       }
     }
     paths.Prune(i, after);
+    if (commands[i].kind != Command::kJoin) lanes.Narrow(i, after);
     edges[i].is_node =
         commands[i].kind != Command::kJoin ||
         after.size() * successors[i] >

@@ -14,6 +14,9 @@
 
 namespace stream_executor::inline v1::gpu {
 
+// As many kernels as a GPU runs at once.
+inline constexpr size_t kMaxFanOut = 128;
+
 struct NodeEdges {
   // False for a join whose successors follow its predecessors directly.
   bool is_node = true;
@@ -22,9 +25,10 @@ struct NodeEdges {
 };
 
 // One entry for each command, giving the same order as the commands' own
-// dependencies. A join stays a node only where dissolving it would multiply
-// edges, and commands that have just one possible order become a straight line.
-// The number of edges is linear in that of the dependencies.
+// dependencies, and more only where over kMaxFanOut could start together. A
+// join stays a node only where dissolving it would multiply edges, and commands
+// that have just one possible order become a straight line. The number of edges
+// is linear in that of the dependencies.
 std::vector<NodeEdges> PlanEdges(const internal::CommandList& commands);
 
 // Whether the commands are at most `limit` launches, copies and fills, of which

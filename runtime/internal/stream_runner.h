@@ -4,6 +4,7 @@
 #ifndef STREAM_EXECUTOR_RUNTIME_INTERNAL_STREAM_RUNNER_H_
 #define STREAM_EXECUTOR_RUNTIME_INTERNAL_STREAM_RUNNER_H_
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -63,11 +64,13 @@ class StreamRunner {
   Bindings::Version checked_ ABSL_GUARDED_BY(mutex_) = 0;
   Bindings::Version recorded_ ABSL_GUARDED_BY(mutex_) = 0;
   ArgumentScratch scratch_;
+  std::atomic<uint64_t> runs_ = 0;
+  std::atomic<uint64_t> in_order_runs_ = 0;
 
   // Apart, so that asking for statistics doesn't wait for a run.
   mutable absl::Mutex statistics_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
   std::shared_ptr<Recording> recording_;  // Replaced under both mutexes.
-  // The runs, and the recordings that were replaced.
+  // Of the recordings that were replaced.
   ExecutableStatistics statistics_ ABSL_GUARDED_BY(statistics_mutex_);
 };
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr uint64_t kChunkBytes = 2 << 20;
 constexpr uint64_t kMinChunksPerLane = 2;
-constexpr uint64_t kMaxLanes = 12;
+constexpr uint64_t kMaxLanes = 16;
 
 // Hands out the chunks of one copy.
 class Chunks {
