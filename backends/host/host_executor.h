@@ -32,9 +32,6 @@ class HostExecutor final : public internal::StreamExecutorInterface {
     Deallocate(address, size);
   }
   absl::StatusOr<MemoryUsage> GetMemoryUsage() override;
-  bool CanAccessPeer(StreamExecutorInterface& /*peer*/) override {
-    return true;
-  }
 
   bool CanAccessPeer(internal::StreamExecutorInterface& /*peer*/) override {
     return true;
