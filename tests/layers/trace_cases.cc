@@ -196,6 +196,7 @@ struct CompilingExecutor : internal::ExecutorWith<OddKernel> {
 TEST_F(Trace, ShowsCompilesAndCacheHitsAndKeepsNamesAsText) {
   const std::string cache = path_ + ".cache";
   std::filesystem::remove_all(cache);
+  const auto before = internal::DiskCache::GetStatistics();
   Platform platform(internal::MakeLayer<CompilingExecutor>(
       Must(SelectExecutor())->GetPlatform()->implementation(), "\"odd\"",
       cache));
@@ -210,8 +211,11 @@ TEST_F(Trace, ShowsCompilesAndCacheHitsAndKeepsNamesAsText) {
   const Parsed trace(path_);
   EXPECT_TRUE(trace.groups.at(0).starts_with("\"odd\":0, "));
   EXPECT_EQ(trace.Named("load module").size(), 2);
-  EXPECT_EQ(trace.Named("compile").size(), 1);
-  EXPECT_EQ(trace.Named("disk cache hit").size(), 1);
+  // The layer makes one of each, and a backend that compiles makes more.
+  const auto after = internal::DiskCache::GetStatistics();
+  ASSERT_TRUE(after.compiles > before.compiles && after.hits > before.hits);
+  EXPECT_EQ(trace.Named("compile").size(), after.compiles - before.compiles);
+  EXPECT_EQ(trace.Named("disk cache hit").size(), after.hits - before.hits);
   EXPECT_EQ(trace.Named("module cache hit").size(), 2);
   const std::string repaired =
       std::string(kOddName.substr(0, kOddName.size() - 1)) + "\uFFFD";
@@ -225,13 +229,13 @@ TEST_F(Trace, ExecutorsShareAFileUnderAnyOfItsNames) {
     Rig second({.trace_file = testing::TempDir() + "./" +
                               std::filesystem::path(path_).filename().c_str()});
     const Ints x = first.Zeros();
-    for (int i = 0; i < 500; ++i) Must(first.Increment(*first.a, x, x));
+    for (int i = 0; i < 1000; ++i) Must(first.Increment(*first.a, x, x));
     Must(second.a->WaitFor(*first.a));
     EXPECT_FALSE(Parsed(path_).groups.empty()) << "it is whole while it grows";
   }
   const Parsed trace(path_);
   EXPECT_EQ(trace.groups.size(), 2);
-  EXPECT_EQ(trace.Named("increment").size(), 500);
+  EXPECT_EQ(trace.Named("increment").size(), 1000);
   EXPECT_EQ(trace.arrows.size(), 1);
 }
 
