@@ -85,6 +85,8 @@ struct Parsed {
 
 class Trace : public testing::Test {
  protected:
+  Trace() { std::filesystem::remove(path_); }
+
   const std::string path_ =
       testing::TempDir() +
       testing::UnitTest::GetInstance()->current_test_info()->name() + ".json";
