@@ -47,3 +47,16 @@ se_cc_library(
         "@com_google_absl//absl/strings",
     ],
 )
+
+# For a test that wraps the loader's functions. It also links :opencl.
+se_cc_library(
+    name = "driver_header",
+    testonly = True,
+    hdrs = ["opencl_driver.h"],
+    visibility = ["//tests/failure_points:__pkg__"],
+    deps = [
+        "//bazel/third_party:opencl_headers",
+        "//platform/gpu",
+        "//platform/internal:status_macros",
+    ],
+)

@@ -1,5 +1,6 @@
 load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
 load("//bazel:portable_kernels.bzl", "se_portable_kernels")
+load("//tests/opencl:defs.bzl", "ON_POCL", "ON_POCL_BUFFERS", "test_on")
 load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
 load("//tests/stand_in_cuda:defs.bzl", "on_stand_in_cuda")
 
@@ -60,5 +61,31 @@ on_simulated_amd(
         ":failure_points",
         "//backends/rocm",
         "//tests/simulated_amd:counters",
+    ],
+)
+
+[test_on(
+    driver,
+    name = name,
+    srcs = ["opencl_test.cc"],
+    rule = se_cc_test,
+    deps = [
+        ":failure_points",
+        "//backends/opencl",
+        "//backends/opencl:driver_header",
+    ],
+) for name, driver in {
+    "opencl_buffers_test": ON_POCL_BUFFERS,
+    "opencl_test": ON_POCL,
+}.items()]
+
+se_cc_test(
+    name = "plugin_test",
+    size = "small",
+    srcs = ["plugin_test.cc"],
+    deps = [
+        ":failure_points",
+        "//examples/plugin",
+        "//platform/plugin:loader",
     ],
 )

@@ -1,7 +1,5 @@
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <type_traits>
 
 #include "stream_executor/platform/plugin/internal/boundary.h"
@@ -66,11 +64,8 @@ SePlugin WithFailures(SePlugin table) {
 }
 
 TEST(Plugin, SurvivesAnErrorAtEveryCall) {
-  void* library = dlopen(std::getenv("EXAMPLE_PLUGIN"), RTLD_NOW);
-  ASSERT_NE(library, nullptr) << dlerror();
-  const auto init = reinterpret_cast<decltype(&se_plugin_init)>(
-      dlsym(library, SE_PLUGIN_SYMBOL));
-  static const SePlugin table = WithFailures(*init(&plugin::Library()));
+  static const SePlugin table =
+      WithFailures(*se_plugin_init(&plugin::Library()));
   auto backend = plugin::AdaptPlugin(&table);
   ASSERT_EQ(backend.status(), absl::OkStatus());
   Platform platform(*std::move(backend));
