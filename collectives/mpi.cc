@@ -10,10 +10,10 @@
 #include <cstdlib>
 #include <utility>
 
-#include "absl/base/no_destructor.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/collectives/internal/engine.h"
 #include "stream_executor/collectives/internal/mpi_library.h"
+#include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1 {
@@ -133,10 +133,7 @@ class Channel {
 
 // Never frees what MPI may still write to.
 void Abandon(std::shared_ptr<const void> memory) {
-  static constinit absl::Mutex mutex(absl::kConstInit);
-  static absl::NoDestructor<std::vector<std::shared_ptr<const void>>> kept;
-  absl::MutexLock lock(&mutex);
-  kept->push_back(std::move(memory));
+  internal::Abandon(new std::shared_ptr<const void>(std::move(memory)));
 }
 
 class MpiEngine final : public internal::CollectiveEngine {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "absl/synchronization/notification.h"
 #include "stream_executor/collectives/internal/engine.h"
 #include "stream_executor/collectives/internal/nccl_library.h"
 #include "stream_executor/platform/internal/late_errors.h"
@@ -24,6 +25,7 @@ using internal::Operation;
 using Kind = Collective::Kind;
 
 constexpr absl::Duration kWatchInterval = absl::Milliseconds(20);
+constexpr absl::Duration kLongestAbort = absl::Seconds(10);
 
 // A non-blocking communicator's call may return before it has done its part.
 absl::Status Settle(const nccl::Library& library, nccl::Comm comm,
@@ -41,6 +43,18 @@ absl::Status Settle(const nccl::Library& library, nccl::Comm comm,
 void AbortComm(const nccl::Library& library, nccl::Comm comm) {
   const auto abort = [&] { return library.Check("", library.CommAbort(comm)); };
   library.OnDevice(abort).IgnoreError();
+}
+
+// Waits for the abort, since a process that exits during one may crash in NCCL.
+// But not for ever: it may itself be waiting for the rank that is missing.
+void AbortUnfinished(const nccl::Library& library, nccl::Comm comm) {
+  const auto aborted = std::make_shared<absl::Notification>();
+  std::thread thread([=] {
+    AbortComm(library, comm);
+    aborted->Notify();
+  });
+  aborted->WaitForNotificationWithTimeout(kLongestAbort) ? thread.join()
+                                                         : thread.detach();
 }
 
 nccl::Result Start(const nccl::Library& library, nccl::Comm comm, void* stream,
@@ -246,9 +260,7 @@ absl::StatusOr<std::unique_ptr<Communicator>> CreateNcclCommunicator(
     if (result == nccl::kSuccess) result = nccl::kInProgress;
     absl::Status status =
         Settle(library, comm, "making a communicator", options.timeout, result);
-    // Aborting can itself wait for the rank that is missing.
-    if (!status.ok() && comm != nullptr)
-      std::thread(AbortComm, library, comm).detach();
+    if (!status.ok() && comm != nullptr) AbortUnfinished(library, comm);
     return status;
   }));
   return std::make_unique<Communicator>(
