@@ -39,7 +39,9 @@ TEST_F(Source, ACompileErrorShowsTheUsersFileAndLine) {
        "int broken(void) { return undeclared; }\n#ifndef");
   const Outcome outcome = Streamexec({"run", "plan.json"});
   EXPECT_TRUE(Exits(outcome, 2, "undeclared"));
-  EXPECT_TRUE(Has(outcome.err, "kernels.cc:3"));
+  if (!Has(outcome.err, "kernels.cc(3)")) {  // As NVRTC writes it.
+    EXPECT_TRUE(Has(outcome.err, "kernels.cc:3"));
+  }
 }
 
 TEST_F(Source, CompareFindsADifferencePlantedInOneStep) {
