@@ -44,14 +44,35 @@ class BarePlan {
             buffers.GetDeviceAddress(std::get<BufferUse>(argument).slice)));
       }
     }
-    CUgraph graph = nullptr;
     CU(cuStreamBeginCapture, stream_.get(), CU_STREAM_CAPTURE_MODE_RELAXED);
     Launch();
-    CU(cuStreamEndCapture, stream_.get(), &graph);
-    CU(cuGraphInstantiateWithFlags, &graph_, graph, 0);
-    CU(cuGraphDestroy, graph);
+    CU(cuStreamEndCapture, stream_.get(), &source_);
+    CU(cuGraphInstantiateWithFlags, &graph_, source_, 0);
+    size_t count = calls_.size();
+    nodes_.resize(count);
+    parameters_.resize(count);
+    CU(cuGraphGetNodes, source_, nodes_.data(), &count);
+    for (size_t i = 0; i < count; ++i)
+      CU(cuGraphKernelNodeGetParams, nodes_[i], &parameters_[i]);
   }
-  ~BarePlan() { CU(cuGraphExecDestroy, graph_); }
+  ~BarePlan() {
+    CU(cuGraphExecDestroy, graph_);
+    CU(cuGraphDestroy, source_);
+  }
+
+  // The host's time to give every node the arguments of `other`, and launch.
+  double TimeUpdates(const BarePlan& other) const {
+    const double seconds = SecondsEach(1, [&] {
+      for (size_t i = 0; i < nodes_.size(); ++i) {
+        CUDA_KERNEL_NODE_PARAMS parameters = parameters_[i];
+        parameters.kernelParams = other.parameters_[i].kernelParams;
+        CU(cuGraphExecKernelNodeSetParams, graph_, nodes_[i], &parameters);
+      }
+      CU(cuGraphLaunch, graph_, stream_.get());
+    });
+    stream_.Wait();
+    return seconds;
+  }
 
   double TimeLaunches() const {
     return SecondsEach(kBatch, [&] { Launch(); }, [&] { stream_.Wait(); });
@@ -80,7 +101,10 @@ class BarePlan {
   std::deque<BareModule> modules_;
   std::deque<Call> calls_;
   BareStream stream_;
+  CUgraph source_ = nullptr;
   CUgraphExec graph_ = nullptr;
+  std::vector<CUgraphNode> nodes_;
+  std::vector<CUDA_KERNEL_NODE_PARAMS> parameters_;
 };
 
 double Time(LoadedPlan& plan) {
@@ -105,6 +129,34 @@ void MustBeRight(LoadedPlan& plan) {
     if (check.difference.differing != 0)
       Must(absl::InternalError("a plan gave a wrong result"));
   }
+}
+
+void MeasureUpdates(StreamExecutor& executor, std::string_view name) {
+  const Plan plan = GivenPlan(name);
+  LoadedPlan loaded = Must(LoadedPlan::Load(plan, executor));
+  const LoadedPlan other = Must(LoadedPlan::Load(plan, executor));
+  const BarePlan bare_plan(plan, loaded.buffers());
+  const BarePlan bare_other(plan, other.buffers());
+  const auto time_run = [&](const BufferAllocations& buffers) {
+    const double seconds = SecondsEach(
+        1, [&] { Must(loaded.executable().Run(loaded.stream(), buffers)); });
+    Must(loaded.Wait());
+    return seconds;
+  };
+  const auto [ours, bare] = Interleave(
+      {.rounds = 101},
+      [&] {
+        return (time_run(other.buffers()) + time_run(loaded.buffers())) / 2;
+      },
+      [&] {
+        return (bare_plan.TimeUpdates(bare_other) +
+                bare_plan.TimeUpdates(bare_plan)) /
+               2;
+      });
+  Report({.work = "The host's time for such a run",
+          .ours = ours,
+          .beside = "updating each node of a bare graph",
+          .peer = bare});
 }
 
 void MeasureReplay(StreamExecutor& executor, std::string_view name,
@@ -157,6 +209,7 @@ void MeasureReplay(StreamExecutor& executor, std::string_view name,
 void MeasureReplays(StreamExecutor& executor) {
   MeasureReplay(executor, "xla_heat", 1.03, 0.72);
   MeasureReplay(executor, "xla_ensemble", 0.25, std::nullopt);
+  MeasureUpdates(executor, "xla_ensemble");
 }
 
 void MeasureShortPlans(StreamExecutor& executor) {

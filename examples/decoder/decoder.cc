@@ -176,7 +176,7 @@ void Decoder::SetStep(int step_token, int step_position,
   scalars.Set(token, step_token)
       .Set(position, step_position)
       .Set(length, step_position + 1)
-      .Set(score_bytes, Bytes(step_position + 1));
+      .Set(score_bytes, Bytes((step_position / kThreads + 1) * kThreads));
 }
 
 absl::StatusOr<Decoder> MakeDecoder(const Model& model, Cublas* cublas,

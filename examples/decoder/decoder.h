@@ -43,7 +43,7 @@ struct Decoder {
   se::Scalar token;
   se::Scalar position;
   se::Scalar length;
-  se::Scalar score_bytes;
+  se::Scalar score_bytes;  // Grows in steps, since a change costs an update.
 };
 
 // With no `cublas`, a portable kernel does the products. Otherwise it must
