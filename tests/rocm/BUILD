@@ -79,19 +79,26 @@ on_simulated_amd(
     ],
 )
 
-# For an owner of an AMD GPU. hiprtc compiles the suite's kernels, so any GPU will do.
+SUITE_MODULES = [
+    "small",
+    "stateful",
+    "stateless",
+]
+
+# For an owner of an AMD GPU: the suite, with code objects for more processors than its own have.
 se_conformance_test(
     name = "on_hardware",
-    args = ["--kernels=tests/rocm/sources"],
-    data = [":suite_sources"],
+    args = ["--kernels=tests/rocm/suite"],
+    data = ["suite/{}.hsaco".format(module) for module in SUITE_MODULES],
     platform = "rocm",
     tags = ["manual"],
     deps = ["//backends/rocm"],
 )
 
-genrule(
-    name = "suite_sources",
-    srcs = ["//conformance/kernels:sources"],
-    outs = ["sources/{}.source".format(module) for module in ("small", "stateful", "stateless")],
-    cmd = "for file in $(SRCS); do cp $$file $(RULEDIR)/sources/$$(basename $$file .cc).source; done",
-)
+[se_hip_image(
+    name = "suite/{}.hsaco".format(module),
+    src = "//conformance/kernels:{}.cc".format(module),
+    archs = ["gfx" + number for number in "906 908 90a 942 950 1030 1100 1101 1102 1151 1200 1201".split(" ")],
+    tags = ["manual"],
+    deps = ["//conformance/kernels:{}_headers".format(module)],
+) for module in SUITE_MODULES]

@@ -93,7 +93,7 @@ TEST(RocmPlatform, DescribesEachDevice) {
   EXPECT_EQ(second.driver_version, "6.3");
   EXPECT_EQ(second.threads_per_warp, 64);
   EXPECT_EQ(second.core_count, 8);
-  EXPECT_EQ(second.memory_bytes, uint64_t{12} << 30);
+  EXPECT_EQ(second.memory_bytes, uint64_t{16} << 30);
   EXPECT_EQ(second.max_shared_bytes_per_block, 64 << 10);
 }
 

@@ -18,7 +18,7 @@ namespace stream_executor::inline v1::simulated_amd {
 inline constexpr hsa_agent_t kCpuAgent = {1};
 
 // Of each agent.
-inline constexpr uint64_t kMemoryBytes = uint64_t{12} << 30;
+inline constexpr uint64_t kMemoryBytes = uint64_t{16} << 30;
 inline constexpr uint32_t kSharedMemoryBytes = 64 << 10;
 
 inline bool IsGpu(hsa_agent_t agent) { return agent.handle > kCpuAgent.handle; }
