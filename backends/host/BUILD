@@ -21,6 +21,7 @@ se_cc_library(
         "//platform",
         "//platform/backend",
         "//platform/backend:disk_cache",
+        "//platform/images:mangled_variable",
         "//platform/internal:status_macros",
         "//platform/kernels:host_library",
         "@com_google_absl//absl/base:core_headers",

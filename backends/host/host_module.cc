@@ -3,28 +3,13 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_split.h"
 #include "stream_executor/backends/host/host_compiler.h"
 #include "stream_executor/backends/host/host_kernel.h"
+#include "stream_executor/platform/images/mangled_variable.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::host {
-namespace {
-
-// The name that a C++ compiler gives a variable: _ZN2ns7counterE for
-// ns::counter. With it, a symbol is found by the same names as on a GPU.
-std::string Mangled(const std::string& name) {
-  const std::vector<std::string_view> scopes = absl::StrSplit(name, "::");
-  if (scopes.size() == 1 || name.find_first_of("<({") != std::string::npos)
-    return name;
-  std::string mangled = "_ZN";
-  for (std::string_view scope : scopes)
-    absl::StrAppend(&mangled, scope.size(), scope);
-  return mangled + "E";
-}
-
-}  // namespace
 
 absl::StatusOr<std::vector<internal::ImagePart>> HostModule::Match(
     const internal::Image& image) {
@@ -62,7 +47,7 @@ HostModule::HostModule(std::unique_ptr<kernels::HostLibrary> library)
   for (const auto& kernel : library_->kernels())
     contents_.kernels.emplace_back(kernel.name);
   for (const auto& variable : library_->variables())
-    contents_.globals.push_back(Mangled(variable.name));
+    contents_.globals.push_back(images::MangledVariable(variable.name));
 }
 
 absl::StatusOr<std::unique_ptr<internal::KernelInterface>>

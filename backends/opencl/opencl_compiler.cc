@@ -8,7 +8,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "stream_executor/backends/opencl/internal/generated_code.h"
@@ -91,6 +93,36 @@ absl::Status Build(const Device& device, cl_program program,
       ":\n", absl::StripAsciiWhitespace(log)));
 }
 
+// The file and line that the #line directives of `text` give to one of its
+// lines.
+std::string PlaceInSource(std::string_view text, int wanted) {
+  std::string_view file;
+  int number = 1;
+  for (std::string_view line : absl::StrSplit(text, '\n')) {
+    if (--wanted <= 0) break;
+    ++number;
+    if (!absl::ConsumePrefix(&line, "#line ")) continue;
+    const std::pair<std::string_view, std::string_view> words =
+        absl::StrSplit(line, absl::MaxSplits(" \"", 1));
+    if (absl::SimpleAtoi(words.first, &number) && !words.second.empty())
+      file = words.second.substr(0, words.second.rfind('"'));
+  }
+  return absl::StrCat(file, ":", number);
+}
+
+// Oclgrind's log ignores those directives, and calls the whole text input.cl.
+std::string FollowLineDirectives(std::string_view log, std::string_view text) {
+  std::vector<std::string> lines = absl::StrSplit(log, '\n');
+  for (std::string& line : lines) {
+    const std::vector<std::string_view> parts =
+        absl::StrSplit(line, absl::MaxSplits(':', 2));
+    if (int number = 0; parts.size() == 3 && parts[0] == "input.cl" &&
+                        absl::SimpleAtoi(parts[1], &number))
+      line = absl::StrCat(PlaceInSource(text, number), ":", parts[2]);
+  }
+  return absl::StrJoin(lines, "\n");
+}
+
 absl::StatusOr<Owned<cl_program>> BuildText(const Device& device,
                                             const std::string& text,
                                             const std::string& flags) {
@@ -99,8 +131,10 @@ absl::StatusOr<Owned<cl_program>> BuildText(const Device& device,
       Owned<cl_program> program,
       device.driver().Create(&OpenClApi::CreateProgramWithSource,
                              device.context(), 1U, &characters, nullptr));
-  SE_RETURN_IF_ERROR(Build(device, program.get(), flags));
-  return program;
+  const absl::Status status = Build(device, program.get(), flags);
+  if (status.ok()) return program;
+  return absl::Status(status.code(),
+                      FollowLineDirectives(status.message(), text));
 }
 
 absl::StatusOr<Owned<cl_program>> BuildBinary(const Device& device,

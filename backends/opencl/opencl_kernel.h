@@ -16,13 +16,18 @@
 
 namespace stream_executor::inline v1::opencl {
 
+// PoCL puts "_cl_" before the name of a kernel that a built-in function shares.
+inline std::string NameInSource(const KernelLayout& kernel) {
+  return kernel.name.substr(kernel.name.starts_with("_cl_") ? 4 : 0);
+}
+
 class OpenClKernel final : public internal::KernelInterface {
  public:
   static absl::StatusOr<std::unique_ptr<internal::KernelInterface>> Create(
       std::shared_ptr<Device> device, cl_program program,
       const KernelLayout& layout);
 
-  const std::string& name() const override { return layout_.name; }
+  const std::string& name() const override { return name_; }
   const KernelMetadata& metadata() const override { return metadata_; }
   void* native_handle() override { return direct_.get(); }
 
@@ -36,7 +41,10 @@ class OpenClKernel final : public internal::KernelInterface {
 
   OpenClKernel(std::shared_ptr<Device> device, cl_program program,
                const KernelLayout& layout)
-      : device_(std::move(device)), program_(program), layout_(layout) {}
+      : device_(std::move(device)),
+        program_(program),
+        layout_(layout),
+        name_(NameInSource(layout)) {}
 
   absl::Status ReadMetadata();
   // For a kernel with no signature: what the arguments suggest.
@@ -46,6 +54,7 @@ class OpenClKernel final : public internal::KernelInterface {
   const std::shared_ptr<Device> device_;
   const cl_program program_;
   const KernelLayout layout_;
+  const std::string name_;
   KernelMetadata metadata_;
   cl_uint parameter_count_ = 0;  // With the __local ones.
   size_t local_count_ = 0;

@@ -28,7 +28,7 @@ class OpenClModule final : public internal::ModuleInterface {
     contents_.stateful = program_.layout.stateful;
     contents_.globals = program_.layout.globals;
     for (const KernelLayout& kernel : program_.layout.kernels)
-      contents_.kernels.push_back(kernel.name);
+      contents_.kernels.push_back(NameInSource(kernel));
   }
 
   ~OpenClModule() override {
@@ -40,7 +40,7 @@ class OpenClModule final : public internal::ModuleInterface {
   absl::StatusOr<std::unique_ptr<internal::KernelInterface>> GetKernel(
       const std::string& name) override {
     for (const KernelLayout& kernel : program_.layout.kernels) {
-      if (kernel.name == name)
+      if (NameInSource(kernel) == name)
         return OpenClKernel::Create(device_, program_.handle.get(), kernel);
     }
     return absl::NotFoundError(absl::StrCat("no kernel '", name, "'"));

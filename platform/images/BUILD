@@ -192,3 +192,9 @@ se_cc_library(
         "@com_google_absl//absl/container:flat_hash_map",
     ],
 )
+
+se_cc_library(
+    name = "mangled_variable",
+    hdrs = ["mangled_variable.h"],
+    deps = ["@com_google_absl//absl/strings"],
+)

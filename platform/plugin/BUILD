@@ -20,6 +20,7 @@ se_cc_library(
         ":plugin_abi",
         "//platform/backend",
         "//platform/images:elf",
+        "//platform/images:mangled_variable",
         "//platform/internal:status_macros",
         "@com_google_absl//absl/base:core_headers",
         "@com_google_absl//absl/cleanup",

@@ -18,6 +18,7 @@ using ::testing::ElementsAre;
 constexpr char kKernels[] = R"(
     kernel void add(global int* x, int n) { x[get_global_id(0)] += n; }
 
+    // It has the name of a built-in function.
     __attribute__((reqd_work_group_size(4, 1, 1)))
     kernel void mix(global uchar* out, global const uchar* in,
                     local uchar* dynamic) {

@@ -1,5 +1,7 @@
 #include "stream_executor/tests/opencl/fixture.h"
 
+#include <cstdlib>
+
 #include "stream_executor/backends/opencl/opencl.h"
 #include "stream_executor/platform/backend/shared_library.h"
 
@@ -13,6 +15,8 @@ void* FindOpenClFunction(const char* name) {
 }
 
 void OpenClTest::SetUp() {
+  setenv("STREAMEXEC_CACHE_DIR",
+         (testing::TempDir() + "/streamexec_opencl_cases").c_str(), 1);
   platform_ = PluginRegistry::Global().PlatformWithName("opencl").value();
   ASSERT_OK(platform_->VisibleDeviceCount().status());
   Open();

@@ -1,8 +1,10 @@
 #include "stream_executor/platform/plugin/internal/plugin_module.h"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
+#include "stream_executor/platform/images/mangled_variable.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/plugin/internal/boundary.h"
 
@@ -41,10 +43,13 @@ class PluginModule final : public internal::ModuleInterface {
       : api_(api),
         module_(std::move(module)),
         max_threads_(max_threads),
+        globals_(Names(info.globals, info.global_count)),
         contents_{.stateful = (info.flags & SE_MODULE_STATELESS) == 0,
                   .listed = (info.flags & SE_MODULE_UNLISTED) == 0,
-                  .kernels = Names(info.kernels, info.kernel_count),
-                  .globals = Names(info.globals, info.global_count)} {}
+                  .kernels = Names(info.kernels, info.kernel_count)} {
+    for (const std::string& global : globals_)
+      contents_.globals.push_back(images::MangledVariable(global));
+  }
 
   const Contents& contents() const override { return contents_; }
 
@@ -63,10 +68,14 @@ class PluginModule final : public internal::ModuleInterface {
   absl::StatusOr<DeviceMemoryBase> GetGlobal(const std::string& name) override {
     if (api_.get_global == nullptr)
       return absl::UnimplementedError("this device has no module globals");
+    const size_t index =
+        std::ranges::find(contents_.globals, name) - contents_.globals.begin();
+    const std::string& theirs =
+        index < globals_.size() ? globals_[index] : name;
     SeAddress address = 0;
     uint64_t size = 0;
     SE_RETURN_IF_ERROR(ToStatus(
-        api_.get_global(module_.get(), name.c_str(), &address, &size)));
+        api_.get_global(module_.get(), theirs.c_str(), &address, &size)));
     return DeviceMemoryBase(reinterpret_cast<void*>(address), size);
   }
 
@@ -74,7 +83,8 @@ class PluginModule final : public internal::ModuleInterface {
   const SePlugin& api_;
   const Handle<SeModule> module_;
   const uint64_t max_threads_;
-  const Contents contents_;
+  const std::vector<std::string> globals_;  // As the plugin names them.
+  Contents contents_;
 };
 
 }  // namespace
