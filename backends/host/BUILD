@@ -1,4 +1,5 @@
-load("//bazel:defs.bzl", "se_cc_library")
+load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
+load("//bazel:portable_kernels.bzl", "se_portable_kernels")
 load("//conformance:defs.bzl", "se_conformance_test")
 
 # Linking this registers the platform "host".
@@ -54,4 +55,26 @@ se_conformance_test(
     size = "medium",
     platform = "host",
     deps = [":host"],
+)
+
+se_portable_kernels(
+    name = "host_only_kernels",
+    testonly = True,
+    src = "testdata/host_only.cc",
+    formats = ["host"],
+    function = "stream_executor::host::HostOnlyKernels",
+)
+
+se_cc_test(
+    name = "host_test",
+    size = "small",
+    srcs = ["host_test.cc"],
+    env = {"STREAMEXEC_HOST_THREADS": "4"},
+    deps = [
+        ":host",
+        ":host_only_kernels",
+        "//platform",
+        "//platform/backend:cpu_limits",
+        "@com_google_googletest//:gtest_main",
+    ],
 )

@@ -28,9 +28,20 @@ constexpr float kCostDecay = 0.85F;
 
 constinit thread_local BlockLoop* own_loop = nullptr;
 
+// A program with a static C++ runtime has an unwinder of its own, which sets
+// itself up at its first throw. Until then, it aborts on a module's exception.
+bool SetUpUnwinder() {
+  try {
+    throw std::exception();
+  } catch (const std::exception&) {
+    return true;
+  }
+}
+
 // A key's destructor, unlike a thread_local's, leaves the main thread its loop
 // while static objects are destroyed.
 BlockLoop* TakeLoop() {
+  [[maybe_unused]] static const bool can_catch = SetUpUnwinder();
   static const pthread_key_t key = [] {
     pthread_key_t created = {};
     const auto give_back = [](void* loop) {
