@@ -136,7 +136,8 @@ typedef unsigned int se_u32;
 // instruction would end the process.
 #ifdef __NV_CL_C_VERSION
 #define SE_CAN_TRAP 1
-#define SE_TRAP() __asm__ volatile("trap;")
+// A store to an address that is never mapped.
+#define SE_TRAP() ((void)(*(volatile __global int*)(size_t)8 = 0))
 #else
 #define SE_CAN_TRAP 0
 #define SE_TRAP() ((void)printf("SE_TRAP() at line %d\n", __LINE__))

@@ -22,7 +22,7 @@ namespace stream_executor::inline v1::opencl {
 namespace {
 
 // Raise it when the layout's text or the generated code changes.
-constexpr std::string_view kCacheFormat = "opencl 1";
+constexpr std::string_view kCacheFormat = "opencl 2";
 
 struct Options {
   std::string flags = {};
@@ -110,13 +110,19 @@ std::string PlaceInSource(std::string_view text, int wanted) {
   return absl::StrCat(file, ":", number);
 }
 
-// Oclgrind's log ignores those directives, and calls the whole text input.cl.
+// Oclgrind's and NVIDIA's logs ignore those, and have one name for the whole
+// text.
 std::string FollowLineDirectives(std::string_view log, std::string_view text) {
   std::vector<std::string> lines = absl::StrSplit(log, '\n');
+  // NVIDIA's says this of every kernel.
+  std::erase_if(lines, [](const std::string& line) {
+    return absl::StrContains(line, "overriding noinline attribute");
+  });
   for (std::string& line : lines) {
     const std::vector<std::string_view> parts =
         absl::StrSplit(line, absl::MaxSplits(':', 2));
-    if (int number = 0; parts.size() == 3 && parts[0] == "input.cl" &&
+    if (int number = 0; parts.size() == 3 &&
+                        (parts[0] == "input.cl" || parts[0] == "<kernel>") &&
                         absl::SimpleAtoi(parts[1], &number))
       line = absl::StrCat(PlaceInSource(text, number), ":", parts[2]);
   }
@@ -351,9 +357,7 @@ absl::StatusOr<Program> CompileSource(Device& device, std::string_view source,
   const std::string plain = absl::StrCat(
       options.prologue, "#line 1 \"",
       path.empty() ? "<source>" : absl::Utf8SafeCEscape(path), "\"\n", source);
-  std::string text = has_globals && options.allows_globals
-                         ? WithGlobalAccessors(plain)
-                         : plain;
+  std::string text = WithGlobalAccessors(plain);
   absl::StatusOr<Owned<cl_program>> built =
       BuildText(device, text, options.flags);
   if (absl::IsInvalidArgument(built.status()) && text != plain) {
@@ -370,7 +374,14 @@ absl::StatusOr<Program> CompileSource(Device& device, std::string_view source,
 
   Program program = {.handle = *std::move(built)};
   SE_ASSIGN_OR_RETURN(const auto declarations, Survey(info.driver, program));
-  program.layout.stateful = options.allows_globals;
+  // NVIDIA's compiler takes globals, though its devices claim to have none.
+  if (!has_globals && !program.layout.globals.empty()) {
+    return absl::UnimplementedError(absl::StrCat(
+        "this device has no module globals, and the program defines '",
+        program.layout.globals[0], "'"));
+  }
+  program.layout.stateful =
+      options.allows_globals || !program.layout.globals.empty();
   if (has_globals && program.layout.globals.empty()) {
     SE_ASSIGN_OR_RETURN(
         const size_t bytes,

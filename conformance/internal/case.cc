@@ -144,6 +144,11 @@ std::string Case::Finish() {
     cleanups.swap(state_->cleanups);
   }
   for (; !cleanups.empty(); cleanups.pop_back()) cleanups.back()();
+  // On a simulator that checks races, each launch costs by the bytes reserved.
+  if (executor.GetAllocatorStatistics().reserved_bytes >
+          device.memory_bytes / 512 &&
+      device.kind == DeviceKind::kOther)
+    executor.TrimMemory().IgnoreError();
   return state_->leaks.empty() ? Leaks(executor, state_->references_before,
                                        state_->allocations_before)
                                : state_->leaks;
