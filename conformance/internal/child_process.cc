@@ -251,8 +251,11 @@ void ServeIfChild(const Run& run) {
     Send("done");
     std::exit(EXIT_SUCCESS);
   });
+  // First, so that the driver is loaded by the thread that exits: HIP 6 crashes
+  // in its exit handler on any other that has used it.
+  const std::string device = DeviceName(run);
   send(watchdog.SetUp());
-  Send("ready " + DeviceName(run));
+  Send("ready " + device);
   for (; next < run.cases.size(); ++next) {
     const CaseResult result = watchdog.RunCase(run.cases[next]);
     send(result);
