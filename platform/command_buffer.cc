@@ -140,6 +140,19 @@ absl::Status internal::CheckFill(StreamExecutor& executor,
   return Fill(&executor, memory, pattern).status();
 }
 
+absl::StatusOr<bool> internal::ReadFlag(Stream& stream,
+                                        const DeviceMemoryBase& flag) {
+  SE_ASSIGN_OR_RETURN(const Operands test,
+                      Test(stream.parent(), Command::kIf, flag));
+  StreamState& state = Access::State(stream);
+  bool is_set = false;
+  SE_RETURN_IF_ERROR(state.Queue([&](StreamInterface&) {
+    SE_ASSIGN_OR_RETURN(is_set, state.ReadFlag(test.source));
+    return absl::OkStatus();
+  }));
+  return is_set;
+}
+
 CommandBuffer::CommandBuffer(StreamExecutor* parent)
     : parent_(parent),
       state_(std::make_unique<internal::CommandBufferState>(

@@ -149,7 +149,7 @@ absl::Status Stream::Launch(const LaunchDimensions& dims, const Kernel& kernel,
   return state_->Queue([&](StreamInterface& backend) {
     if (!state.loaded()) [[unlikely]]
       return state.UnloadedError();
-    if (state_->IsCapturing()) [[unlikely]]
+    if (state_->queues_into_capture()) [[unlikely]]
       SE_RETURN_IF_ERROR(RetainModule(executor, *state_, backend, state));
     state_->recent_work().Add(state.label());
     return backend.Launch(state.backend(), dims, args);

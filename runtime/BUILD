@@ -24,6 +24,7 @@ se_cc_library(
     deps = [
         ":dependency_analysis",
         "//platform",
+        "//platform/internal:counter",
         "//platform/internal:process_state",
         "//platform/internal:status_macros",
         "//platform/internal:work_checks",

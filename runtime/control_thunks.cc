@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/internal/work_checks.h"
 #include "stream_executor/runtime/internal/errors.h"
 
 namespace stream_executor::inline v1::internal {
@@ -33,13 +34,13 @@ absl::StatusOr<DeviceMemoryBase> FirstInt(
 }
 
 absl::Status ReadBack(Stream& stream, const DeviceMemoryBase& flag,
-                      int32_t& value) {
+                      bool& is_set) {
   if (stream.IsCapturing()) {
     return absl::FailedPreconditionError(
         "its flag can't be read back while the stream is being captured");
   }
-  SE_RETURN_IF_ERROR(stream.MemcpyD2H(flag, &value, kFlagBytes));
-  return stream.BlockHostUntilDone();
+  SE_ASSIGN_OR_RETURN(is_set, internal::ReadFlag(stream, flag));
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -104,10 +105,10 @@ absl::Status ControlThunk::RunFromHost(
     return absl::InvalidArgumentError("ExecuteParams has no stream");
   SE_ASSIGN_OR_RETURN(const DeviceMemoryBase flag, FlagAddress(params));
   while (true) {
-    int32_t value = 0;
-    SE_RETURN_IF_ERROR(At(*this, ReadBack(*params.stream, flag, value)));
-    if (kind() == kConditional) return run(value != 0);
-    if (value == 0) return absl::OkStatus();
+    bool is_set = false;
+    SE_RETURN_IF_ERROR(At(*this, ReadBack(*params.stream, flag, is_set)));
+    if (kind() == kConditional) return run(is_set);
+    if (!is_set) return absl::OkStatus();
     SE_RETURN_IF_ERROR(run(true));
   }
 }

@@ -95,7 +95,17 @@ absl::StatusOr<std::unique_ptr<Executable>> Executable::Create(
 Executable::Executable(std::unique_ptr<State> state)
     : state_(std::move(state)) {}
 
-Executable::~Executable() { internal::AbandonIfGone(state_); }
+Executable::~Executable() {
+  if (internal::AbandonIfGone(state_)) return;
+  // A caller's graph may keep the thunks beyond the life of another executor.
+  state_->devices.ForEach([&](const State::Device& device) {
+    if (device.runner == nullptr) return;
+    for (const internal::Step& step : state_->program->steps()) {
+      if (step.thunk->kind() == Thunk::kKernel && step.command != nullptr)
+        step.thunk->Release(device.runner->loaded()->executor());
+    }
+  });
+}
 
 const ThunkSequence& Executable::thunks() const {
   return state_->program->thunks();

@@ -1,8 +1,10 @@
 // Executables: scalars, computed arguments, users' thunks, loops and branches.
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <stdexcept>
+#include <thread>
 
 #include "stream_executor/conformance/cases/executable_fixture.h"
 
@@ -279,6 +281,28 @@ CASE(control_thunks, LoopTestsBeforeEachTurn) {
   }
 }
 
+CASE(control_thunks, LeaveACallbacksErrorForTheWaitAndLetItAskForStatistics) {
+  for (const ExecutableOptions& options : kBothWays) {
+    TestSpec spec(t);
+    const BufferAllocation left = spec.AddInts("left", 1);
+    spec.thunks = Sequence(spec.Set(left, 2),
+                           WhileThunk(left, Sequence(spec.Affine(left, 1, -1))),
+                           spec.Affine(left, 1, 7));
+    Executable& executable = Build(t, spec, options);
+    const Ints out = t.Zeros(1);
+    MUST(RunOn(t.stream, executable, {out}));
+    MUST(t.stream.DoHostCallbackWithStatus([&] {
+      // Long enough, as a rule, for the next run to be waiting for this.
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      return executable.GetStatistics().runs > 0 ? absl::DataLossError("mine")
+                                                 : absl::OkStatus();
+    }));
+    MUST(RunOn(t.stream, executable, {out}));
+    EXPECT_ERROR(t.stream.BlockHostUntilDone(), kDataLoss, "mine");
+    EXPECT_HOLDS(out, 7);
+  }
+}
+
 CASE(control_thunks, BranchRunsOneBody) {
   for (const ExecutableOptions& options : kBothWays) {
     TestSpec spec(t);
@@ -366,6 +390,28 @@ CASE(executable, ReplaysInACallersGraphAfterItIsDestroyed) {
   EXPECT_HOLDS(out, 0);
   for (int replay = 0; replay < 2; ++replay) MUST(graph.Submit(t.stream));
   EXPECT_HOLDS(out, 21312131);
+}
+
+CASE(executable, CallersGraphHoldsNothingOfAnotherExecutor) {
+  t.Require(t.can.stream_capture, "the device can't capture a stream");
+  TestSpec spec(t);
+  spec.thunks = Sequence(spec.Affine(spec.AddInts("x", 1), 1, 1));
+  std::unique_ptr<Executable> executable = MUST(TryToBuild(spec));
+  StreamExecutor& other = t.NewExecutor();
+  MUST(executable->Initialize(other));
+  const Ints out = t.Zeros(1);
+  MUST(t.NewCommands().AddCaptured(
+      [&](Stream& stream) { return RunOn(stream, *executable, {out}); }));
+  executable.reset();
+  EXPECT_EQ(other.GetModuleStatistics().references, 0);
+}
+
+CASE(executable, OrdersSlicesThatNameTheRestOfABoundBuffer) {
+  TestSpec spec(t);
+  const BufferAllocation rest(spec.AddInts("x", 4).index(),
+                              BufferAllocation::kRest);
+  spec.thunks = Sequence(FillThunk(rest, 1), FillThunk(rest, 2));
+  EXPECT(Follows(MUST(Build(t, spec).GetDependencyGraph(t.executor)), 1, 0));
 }
 
 CASE(executable, RefusesToReadAFlagBackInACapture) {

@@ -78,6 +78,29 @@ CASE(image, AfterOneThatTheDriverRefusesIsTried) {
   EXPECT_EQ(t.Call(module.get(), "answer", probe.executor), 2);
 }
 
+CASE(image, StateOfAFallBackIsSharedOnceTheFirstChoiceWouldLoad) {
+  const ImageSpec& first = t.Image(Module::kStateless);
+  const ImageSpec& second = t.Image(Module::kStateful);
+  Probe& probe = NewProbe(t);
+  probe.before_load = [&](std::string_view bytes) {
+    return bytes == first.bytes.view() ? absl::InternalError("not now")
+                                       : absl::OkStatus();
+  };
+  MultiModuleLoaderSpec spec;
+  spec.AddImageOnDisk(first.format, t.WriteFile("first", first.bytes.view()))
+      .AddImageOnDisk(second.format,
+                      t.WriteFile("second", second.bytes.view()));
+  const auto load = [&] {
+    return ScopedModuleHandle(probe.executor,
+                              MUST(probe.executor->LoadModule(spec)));
+  };
+  const ScopedModuleHandle fallen_back = load();
+  EXPECT_EQ(MUST(probe.executor->GetModuleInfo(fallen_back.get())).image_index,
+            1);
+  probe.before_load = nullptr;
+  EXPECT(load().get() == fallen_back.get());
+}
+
 CASE(image, RefusalByTheDriverIsReportedWithItsLog) {
   Probe& probe = NewProbe(t);
   probe.before_load = [](std::string_view) {

@@ -320,6 +320,17 @@ CASE(sharing, KernelSpecJoinsTheNewestInstanceOfItsBytes) {
          older);
 }
 
+CASE(sharing, ModuleSpecDoesNotAdoptFromAKernelSpecThatOwnsItsBytes) {
+  const ImageSpec& image = t.Image(Module::kStateful);
+  MultiKernelLoaderSpec owner(1);
+  owner.AddImageInMemory(image.format, std::string(image.bytes.view()), "bump");
+  const auto kernel = MUST(t.executor.GetKernel(owner));
+  EXPECT_EQ(t.Call(*kernel), 6);
+  // As if the allocator had given the freed bytes' address to another program.
+  EXPECT_EQ(
+      t.Call(t.Load(SpecOf(image, owner.images()[0].bytes.view())), "bump"), 6);
+}
+
 CASE(sharing, KernelSpecOfEqualBytesElsewhereHasItsOwnGlobals) {
   const ImageSpec& image = t.Image(Module::kStateful);
   EXPECT_EQ(t.Call(t.Load(SpecOf(image)), "bump"), 6);

@@ -71,3 +71,8 @@ se_cc_library(
     visibility = ["//collectives:__pkg__"],
     deps = [":access"],
 )
+
+se_cc_library(
+    name = "counter",
+    hdrs = ["counter.h"],
+)

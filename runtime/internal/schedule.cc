@@ -95,9 +95,11 @@ class Analyzer {
       accesses.push_back({task, space, 0, 1, writes});
     };
     for (const auto& [slice, access] : uses.buffers) {
-      const uint64_t end = slice.size() == BufferAllocation::kRest
-                               ? loaded_.OwnedMemory(slice.index()).size()
-                               : slice.offset() + slice.size();
+      uint64_t end = slice.size() == BufferAllocation::kRest
+                         ? loaded_.program().allocations()[slice.index()].size()
+                         : slice.offset() + slice.size();
+      if (end == BufferAllocation::kRest)  // Of a symbol.
+        end = loaded_.OwnedMemory(slice.index()).size();
       accesses.push_back({task, slice.index(), slice.offset(), end,
                           access == MemoryAccess::kWrite});
       // Among themselves, the users of a symbol are ordered by their slices.

@@ -33,12 +33,6 @@ class CheckSink final : public CommandSink {
   StreamExecutor& executor_;
 };
 
-// For a counter with one writer at a time, which needs no locked instruction.
-void CountOne(std::atomic<uint64_t>& counter) {
-  counter.store(counter.load(std::memory_order_relaxed) + 1,
-                std::memory_order_relaxed);
-}
-
 }  // namespace
 
 void Add(const ExecutableStatistics& part, ExecutableStatistics& sum) {
@@ -77,15 +71,15 @@ absl::Status StreamRunner::Run(const RunRequest& request) {
     SE_RETURN_IF_ERROR(queue());
   }
   if (request.is_whole) {
-    CountOne(runs_);
-    if (in_order) CountOne(in_order_runs_);
+    runs_.Add(1);
+    if (in_order) in_order_runs_.Add(1);
   }
   return absl::OkStatus();
 }
 
 void StreamRunner::AddStatistics(ExecutableStatistics& sum) const {
-  sum.runs += runs_;
-  sum.in_order_runs += in_order_runs_;
+  sum.runs += runs_.get();
+  sum.in_order_runs += in_order_runs_.get();
   std::shared_ptr<const Recording> recording;
   {
     absl::MutexLock lock(&statistics_mutex_);

@@ -4,13 +4,13 @@
 #ifndef STREAM_EXECUTOR_RUNTIME_INTERNAL_STREAM_RUNNER_H_
 #define STREAM_EXECUTOR_RUNTIME_INTERNAL_STREAM_RUNNER_H_
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/internal/counter.h"
 #include "stream_executor/runtime/executable.h"
 #include "stream_executor/runtime/internal/bindings.h"
 #include "stream_executor/runtime/internal/recording.h"
@@ -64,8 +64,8 @@ class StreamRunner {
   Bindings::Version checked_ ABSL_GUARDED_BY(mutex_) = 0;
   Bindings::Version recorded_ ABSL_GUARDED_BY(mutex_) = 0;
   ArgumentScratch scratch_;
-  std::atomic<uint64_t> runs_ = 0;
-  std::atomic<uint64_t> in_order_runs_ = 0;
+  Counter runs_;
+  Counter in_order_runs_;
 
   // Apart, so that asking for statistics doesn't wait for a run.
   mutable absl::Mutex statistics_mutex_ ABSL_ACQUIRED_AFTER(mutex_);

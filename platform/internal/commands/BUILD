@@ -13,6 +13,7 @@ se_cc_library(
     visibility = ["//platform:__subpackages__"],
     deps = [
         "//platform:headers",
+        "//platform/internal:counter",
         "//platform/internal:executor_state",
     ],
 )

@@ -191,8 +191,8 @@ absl::StatusOr<CommandBuffer::Node> CommandBufferState::Add(
     slot.module_id = operands.kernel->module_id();
   }
   const auto index = static_cast<uint32_t>(slots_.size());
-  ++statistics_.nodes;
-  statistics_.edges += earlier.size();
+  statistics_.nodes.Add(1);
+  statistics_.edges.Add(earlier.size());
   Assign(Append(slot, std::move(earlier)), operands.kind, operands);
   if (HasBody(operands.kind)) {
     open_.push_back({index, ++last_body_});
@@ -230,8 +230,8 @@ absl::StatusOr<CommandBuffer::Node> CommandBufferState::AddChild(
     return absl::InvalidArgumentError(
         absl::StrCat("loops and branches nest at most ", kMaxNesting, " deep"));
   }
-  ++statistics_.nodes;
-  statistics_.edges += earlier.size();
+  statistics_.nodes.Add(1);
+  statistics_.edges.Add(earlier.size());
   has_flags_ |= depth > 0;
   for (auto& [id, module] : modules) {
     ++modules_.try_emplace(id, std::move(module.reference)).first->second.users;
@@ -311,7 +311,7 @@ absl::Status CommandBufferState::Instantiate() {
       executor_.backend->CreateCommandBuffer(*commands_));
   if (backend.ok()) {
     backend_ = *std::move(backend);
-    ++statistics_.instantiations;
+    statistics_.instantiations.Add(1);
   } else if (!absl::IsUnimplemented(backend.status())) {
     return backend.status();
   }
@@ -365,7 +365,7 @@ absl::Status CommandBufferState::Update(Node node, const Operands& operands) {
   if (slot.module_id == old_module && Holds(command, operands))
     return absl::OkStatus();
 
-  ++statistics_.node_updates;
+  statistics_.node_updates.Add(1);
   const Command::Kind old_kind = command.kind;
   std::shared_ptr<CapturedWork> old_work = command.captured;
   Assign(command, slot.kind, operands);
@@ -397,7 +397,7 @@ absl::Status CommandBufferState::Submit(StreamState& stream) {
 
 absl::Status CommandBufferState::QueueOn(StreamState& stream,
                                          StreamInterface& backend) {
-  const bool capturing = stream.IsCapturing();
+  const bool capturing = stream.queues_into_capture();
   if (capturing) [[unlikely]] {
     std::vector<std::shared_ptr<const void>> held = {
         std::make_shared<const HeldModules>(modules_)};
@@ -421,8 +421,8 @@ absl::Status CommandBufferState::QueueOn(StreamState& stream,
 }
 
 CommandBuffer::Statistics CommandBufferState::GetStatistics() const {
-  absl::MutexLock lock(&mutex_);
-  return statistics_;
+  return {statistics_.nodes.get(), statistics_.edges.get(),
+          statistics_.instantiations.get(), statistics_.node_updates.get()};
 }
 
 }  // namespace stream_executor::inline v1::internal

@@ -14,6 +14,7 @@
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/platform/backend/commands.h"
 #include "stream_executor/platform/command_buffer.h"
+#include "stream_executor/platform/internal/counter.h"
 #include "stream_executor/platform/internal/executor_state.h"
 
 namespace stream_executor::inline v1::internal {
@@ -105,7 +106,10 @@ class CommandBufferState {
   bool has_flags_ ABSL_GUARDED_BY(mutex_) = false;
   bool finalized_ ABSL_GUARDED_BY(mutex_) = false;
   WorkLabel label_ ABSL_GUARDED_BY(mutex_);
-  CommandBuffer::Statistics statistics_ ABSL_GUARDED_BY(mutex_);
+  // Read without the mutex, whose holder may be waiting for a host callback.
+  struct {
+    Counter nodes, edges, instantiations, node_updates;
+  } statistics_;
 
   // Null if the commands are replayed, or if it is stale.
   std::unique_ptr<CommandBufferInterface> backend_ ABSL_GUARDED_BY(mutex_);

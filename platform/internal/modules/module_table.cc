@@ -116,13 +116,36 @@ absl::StatusOr<ModuleTable::Acquired> ModuleTable::Acquire(
   if (std::optional<Acquired> known = AcquireKnown(spec, kind, options))
     return *std::move(known);
   ImageChoice choice(spec, device_, Overlaps(options));
-  for (const Candidate& candidate : choice.candidates()) {
-    absl::StatusOr<Acquired> acquired =
-        AcquireCandidate({spec, kind, options, candidate, candidate.Hash()});
+  std::vector<Request> requests;
+  for (const Candidate& candidate : choice.candidates())
+    requests.push_back({spec, kind, options, candidate, candidate.Hash()});
+  if (std::optional<Acquired> shared = ShareState(requests))
+    return *std::move(shared);
+  for (const Request& request : requests) {
+    absl::StatusOr<Acquired> acquired = AcquireCandidate(request);
     if (acquired.ok() || IsDeviceFault(acquired.status())) return acquired;
-    choice.NoteRefusal(candidate, acquired.status());
+    choice.NoteRefusal(request.candidate, acquired.status());
   }
   return choice.Failure(executor_name_);
+}
+
+// An earlier load may have fallen back from an image that would load by now.
+std::optional<ModuleTable::Acquired> ModuleTable::ShareState(
+    const std::vector<Request>& requests) {
+  absl::MutexLock lock(&mutex_);
+  for (const Request& request : requests) {
+    ModuleEntry* entry = FindShared(request);
+    if (entry != nullptr && entry->module->stateful())
+      return Share(*entry, request);
+  }
+  return std::nullopt;
+}
+
+ModuleTable::Acquired ModuleTable::Share(ModuleEntry& entry,
+                                         const Request& request) {
+  ++statistics_.shared_loads;
+  NoteSpec(entry, request);
+  return {Reference(entry), request.candidate.image_index};
 }
 
 absl::StatusOr<ModuleTable::Acquired> ModuleTable::AcquireCandidate(
@@ -130,11 +153,7 @@ absl::StatusOr<ModuleTable::Acquired> ModuleTable::AcquireCandidate(
   const size_t index = request.candidate.image_index;
   const auto flight = std::make_shared<Flight>();
   for (absl::MutexLock lock(&mutex_);;) {
-    if (ModuleEntry* entry = FindShared(request)) {
-      ++statistics_.shared_loads;
-      NoteSpec(*entry, request);
-      return Acquired{Reference(*entry), index};
-    }
+    if (ModuleEntry* entry = FindShared(request)) return Share(*entry, request);
     const auto [place, is_ours] = flights_.try_emplace(request.hash, flight);
     if (is_ours) break;
     const std::shared_ptr<Flight> other = place->second;
@@ -185,7 +204,8 @@ ModuleEntry& ModuleTable::Insert(const Request& request,
   const size_t index = request.candidate.image_index;
   if (!entry.module->stateful()) {
     AddKey(entry, {By::kContent, request.hash, 0}, index);
-  } else if (!request.options.private_instance && !request.image().path) {
+  } else if (!request.options.private_instance && !request.image().path &&
+             (request.kind == SpecKind::kModule || request.borrows())) {
     AddKey(entry, request.AddressKey(), index);
   }
   NoteSpec(entry, request);

@@ -108,6 +108,9 @@ class ModuleTable {
   bool Overlaps(const LoadOptions& options) const;
   Key KnownKey(const LoaderSpecData& spec, const LoadOptions& options) const;
   absl::StatusOr<Acquired> AcquireCandidate(const Request& request);
+  std::optional<Acquired> ShareState(const std::vector<Request>& requests);
+  Acquired Share(ModuleEntry& entry, const Request& request)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   ModuleEntry* FindShared(const Request& request)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   ModuleEntry& Insert(const Request& request,

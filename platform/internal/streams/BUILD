@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_library")
+load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
 
 se_cc_library(
     name = "streams",
@@ -31,5 +31,15 @@ se_cc_library(
         "@com_google_absl//absl/functional:any_invocable",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/synchronization",
+    ],
+)
+
+se_cc_test(
+    name = "stream_state_test",
+    srcs = ["stream_state_test.cc"],
+    deps = [
+        ":streams",
+        "//platform/backend:forwarding",
+        "@com_google_googletest//:gtest_main",
     ],
 )

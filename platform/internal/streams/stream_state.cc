@@ -49,18 +49,24 @@ absl::StatusOr<bool> StreamState::ReadFlag(const DeviceMemoryBase& flag) {
   return flag_ != 0;
 }
 
+void StreamState::NoteCapture() {
+  queues_into_capture_ = backend_->IsCapturing();
+  if (!queues_into_capture_) last_uncaptured_ = queue_.Begun();
+}
+
 void* StreamState::Export() {
   exported_ = true;
   return backend_->native_handle();
 }
 
 void StreamState::Detach() {
-  const OwnWait own_wait;
   absl::MutexLock lock(&mark_mutex_);
+  const bool capturing = backend_->IsCapturing();
+  // A capture can't be marked. Only for work from before it is the handle kept.
+  if (capturing && !KnownToHaveReached(last_uncaptured_)) return;
   detached_ = true;
+  if (capturing) return Advance(kEverything);
   const Ticket last = queue_.Next();
-  // A capture can't be marked, and the handle may be gone by its end.
-  if (backend_->IsCapturing()) return Advance(kEverything);
   if (TryToMark().ok() && marked_ == last) {
     marked_ = kEverything;
     return;
@@ -105,8 +111,10 @@ void StreamState::Poll(Ticket ticket) {
 
 absl::Status StreamState::PollMark() {
   if (KnownToHaveReached(marked_)) return absl::OkStatus();
-  SE_ASSIGN_OR_RETURN(const bool done, mark_->Poll());
-  if (done) Advance(marked_);
+  const absl::StatusOr<bool> done = health_->Observe(mark_->Poll());
+  if (!done.ok() && !IsDeviceFault(done.status())) return done.status();
+  // After a fault, what the mark covers has stopped. Later work may not have.
+  if (done.value_or(true)) Advance(marked_);
   return absl::OkStatus();
 }
 
@@ -129,7 +137,7 @@ void StreamState::HandlePollError(const absl::Status& error) {
     return;
   }
   health_->Observe(DeviceFault(error.message())).IgnoreError();
-  // What the mark covers has stopped, and nothing starts after a fault.
+  if (!detached_) backend_->Synchronize().IgnoreError();
   Advance(kEverything);
 }
 

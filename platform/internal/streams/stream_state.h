@@ -53,11 +53,15 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     if (!health_->IsUsable()) [[unlikely]]
       return health_->CheckUsable();
     queue_.Lock();
+    if (exported()) [[unlikely]]
+      NoteCapture();
     absl::Status status = work(*backend_);
     queue_.Unlock();
     return health_->Observe(std::move(status));
   }
   absl::Status Synchronize();
+  // Inside Queue: IsCapturing, without asking the driver again.
+  bool queues_into_capture() const { return queues_into_capture_; }
   // Inside Queue: waits for the stream, and tells whether an int32 isn't zero.
   absl::StatusOr<bool> ReadFlag(const DeviceMemoryBase& flag);
 
@@ -69,7 +73,8 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   // CheckUsable, and an error if capturing. `what` is "a host callback".
   absl::Status CheckUncaptured(std::string_view what) const;
 
-  // Ends all use of a wrapped stream's handle, with a last mark.
+  // Ends all use of a wrapped stream's handle, with a last mark, unless
+  // unfinished work of ours lies behind an open capture.
   void Detach();
   // Destroys the backend's objects. Its work has finished.
   void Close();
@@ -92,6 +97,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
  private:
   static constexpr Ticket kEverything = UINT64_MAX;
 
+  void NoteCapture();
   void Advance(Ticket ticket);
   absl::Status PollMark() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
   absl::Status TryToMark() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
@@ -104,7 +110,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   std::atomic<bool> exported_;
   std::atomic<bool> detached_ = false;
   const Role role_;
+  bool queues_into_capture_ = false;
   int32_t flag_ = 0;
+  Ticket last_uncaptured_ = 0;
   std::atomic<Ticket> reached_ = 0;
   RecentWork recent_work_;
   HostCallbacks callbacks_;
