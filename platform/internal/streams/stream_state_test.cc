@@ -31,8 +31,8 @@ struct ScriptedEvent : EventInterface {
 };
 
 struct ScriptedStream : ForwardingStream {
-  explicit ScriptedStream(Script& script)
-      : ForwardingStream(nullptr), script(script) {}
+  ScriptedStream(ForwardingExecutor& executor, Script& script)
+      : ForwardingStream(executor, nullptr), script(script) {}
   absl::Status Record(EventInterface& event) override {
     EXPECT_FALSE(script.capturing);
     static_cast<ScriptedEvent&>(event).covers = script.queued;
@@ -53,7 +53,7 @@ class StreamStateTest : public testing::Test, public ForwardingExecutor {
 
   StreamState Make(StreamState::Role role) {
     return {*this, std::make_shared<Health>([] { return std::string(); }),
-            std::make_unique<ScriptedStream>(script_), role};
+            std::make_unique<ScriptedStream>(*this, script_), role};
   }
 
   Ticket QueueWork(StreamState& stream) {
