@@ -109,7 +109,8 @@ TEST(Executable, IsRefusedInAHostCallback) {
                       [&] { return executable->Run(*stream, buffers); })
                   .ok());
   // This run holds the stream's lock while it waits to read its flag.
-  EXPECT_TRUE(absl::IsFailedPrecondition(executable->Run(*stream, buffers)));
+  EXPECT_TRUE(executable->Run(*stream, buffers).ok());
+  EXPECT_TRUE(absl::IsFailedPrecondition(stream->BlockHostUntilDone()));
 }
 
 TEST(Executable, RefusesBodiesThatNestTooDeeply) {

@@ -356,7 +356,9 @@ absl::StatusOr<Program> CompileSource(Device& device, std::string_view source,
   const bool has_globals = info.description.capabilities.module_globals;
   const std::string plain = absl::StrCat(
       options.prologue, "#line 1 \"",
-      path.empty() ? "<source>" : absl::Utf8SafeCEscape(path), "\"\n", source);
+      path.empty() ? "<source>" : absl::Utf8SafeCEscape(path), "\"\n",
+      info.is_nvidia ? WithoutEmptyParameterLists(source)
+                     : std::string(source));
   std::string text = WithGlobalAccessors(plain);
   absl::StatusOr<Owned<cl_program>> built =
       BuildText(device, text, options.flags);

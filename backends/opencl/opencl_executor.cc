@@ -51,8 +51,7 @@ void OpenClExecutor::DeallocateHost(void* address, uint64_t /*size*/) {
 }
 
 bool OpenClExecutor::IsPageable(const void* host) {
-  return description().kind == DeviceKind::kGpu &&
-         !FindAddress(host).is(Region::kPinned);
+  return IsPageableMemory(*device_, host);
 }
 
 absl::StatusOr<std::unique_ptr<internal::StreamInterface>>

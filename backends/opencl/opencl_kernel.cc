@@ -18,19 +18,26 @@ namespace {
 // A __local parameter's memory follows the static, aligned for a vector.
 constexpr uint64_t kLocalAlignment = 16;
 
+bool HasNullMemory(KernelArgs args) {
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (args.type(i).is_memory() && args.memory(i).is_null()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 // Sets the arguments of one launch, and holds what it makes for them. The
 // driver keeps its own references once the launch is queued.
 class OpenClKernel::Launch {
  public:
-  Launch(OpenClKernel& kernel, cl_command_queue queue, KernelArgs args)
+  Launch(OpenClKernel& kernel, cl_kernel entry, cl_command_queue queue,
+         KernelArgs args)
       : kernel_(kernel),
         driver_(kernel.device_->driver()),
         queue_(queue),
         args_(args),
-        entry_(kernel.with_offsets_ ? kernel.with_offsets_.get()
-                                    : kernel.direct_.get()) {}
+        entry_(entry) {}
 
   absl::Status Enqueue(absl::Span<const Parameter> parameters,
                        const LaunchDimensions& dims);
@@ -254,7 +261,19 @@ absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
         "kernel '", name(), "' takes ", parameter_count_ - local_count_,
         " arguments but ", args.size(), " were given"));
   }
-  Launch launch(*this, queue, args);
+  // Once an argument has been an SVM pointer, NVIDIA can't make it null.
+  Owned<cl_kernel> fresh;
+  if (device_->info().is_nvidia && device_->info().svm && HasNullMemory(args)) {
+    SE_ASSIGN_OR_RETURN(
+        fresh, device_->driver().Create(&OpenClApi::CreateKernel, program_,
+                                        name().c_str()));
+  }
+  Launch launch(*this,
+                (fresh           ? fresh
+                 : with_offsets_ ? with_offsets_
+                                 : direct_)
+                    .get(),
+                queue, args);
   const absl::MutexLock lock(&arguments_mutex_);
   return launch.Enqueue(layout_.parameters ? *layout_.parameters : guessed,
                         dims);

@@ -32,6 +32,11 @@ absl::StatusOr<Owned<cl_command_queue>> NewQueue(const Device& device,
 
 }  // namespace
 
+bool IsPageableMemory(const Device& device, const void* host) {
+  return device.info().description.kind == DeviceKind::kGpu &&
+         !FindAddress(host).is(Region::kPinned);
+}
+
 absl::StatusOr<std::unique_ptr<OpenClStream>> OpenClStream::Create(
     std::shared_ptr<Device> device, StreamPriority priority) {
   SE_ASSIGN_OR_RETURN(Owned<cl_command_queue> queue,
@@ -94,7 +99,11 @@ absl::Status OpenClStream::CopyToDevice(const void* source,
 absl::Status OpenClStream::CopyToHost(const DeviceMemoryBase& source,
                                       void* destination) {
   SE_ASSIGN_OR_RETURN(const Place from, FindDeviceMemory(*device_, source));
-  return Flush(Copy(from, {.pointer = destination}, source.size()));
+  SE_RETURN_IF_ERROR(
+      Flush(Copy(from, {.pointer = destination}, source.size())));
+  // A later upload may read pageable memory when it is queued.
+  return IsPageableMemory(*device_, destination) ? Synchronize()
+                                                 : absl::OkStatus();
 }
 
 absl::Status OpenClStream::CopyOnDevice(const DeviceMemoryBase& source,

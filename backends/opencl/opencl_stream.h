@@ -16,6 +16,9 @@
 
 namespace stream_executor::inline v1::opencl {
 
+// As StreamExecutorInterface::IsPageable.
+bool IsPageableMemory(const Device& device, const void* host);
+
 class OpenClStream final : public internal::StreamInterface {
  public:
   static absl::StatusOr<std::unique_ptr<OpenClStream>> Create(

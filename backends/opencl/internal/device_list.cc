@@ -161,7 +161,9 @@ absl::Status Describe(DeviceInfo& device) {
   // Other SVM must be listed for each launch that follows a stored pointer.
   out.capabilities.indirect_addressing = device.shares_host_memory;
   ReadLimits(properties, device);
-  if (properties.Get<cl_uint>(CL_DEVICE_VENDOR_ID) == kNvidiaVendorId) {
+  device.is_nvidia =
+      properties.Get<cl_uint>(CL_DEVICE_VENDOR_ID) == kNvidiaVendorId;
+  if (device.is_nvidia) {
     out.max_block_dim = BlockDim(INT32_MAX, 65535, 65535);
     out.capabilities.reports_faults =
         properties.HasExtension("cl_nv_compiler_options");

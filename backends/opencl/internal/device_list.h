@@ -33,6 +33,7 @@ struct DeviceInfo {
   bool shares_host_memory = false;
   // The driver runs work inside clFlush, and isn't thread-safe.
   bool serial = false;
+  bool is_nvidia = false;
 };
 
 // The devices of OpenCL 1.2 and later, GPUs first. The list isn't empty, and

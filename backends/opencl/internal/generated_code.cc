@@ -1,6 +1,7 @@
 #include "stream_executor/backends/opencl/internal/generated_code.h"
 
 #include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <utility>
 
@@ -107,6 +108,31 @@ class DeclarationScanner {
 };
 
 }  // namespace
+
+std::string WithoutEmptyParameterLists(std::string_view source) {
+  std::string result;
+  std::array<std::string_view, 3> before = {};  // The nearest first.
+  bool is_kernel = false;
+  const char* copied = source.data();
+  for (const internal::SourceLine& line : internal::SplitSourceLines(source)) {
+    std::string_view rest = line.directive.empty() ? line.text : "";
+    for (auto token = NextToken(rest); !token.empty();
+         token = NextToken(rest)) {
+      const size_t voids = before[0] == "void" ? 1 : 0;
+      const bool is_macro = before[1] == "(" && before[2] == "SE_KERNEL";
+      if (token == ")" && (is_macro || (is_kernel && before[voids] == "("))) {
+        result.append(copied, voids == 0 ? token.data() : before[0].data());
+        result +=
+            is_macro ? ", __local char* se__none" : "__local char* se__none";
+        copied = voids == 0 ? token.data() : before[0].end();
+      }
+      if (IsOneOf(token, {"kernel", "__kernel"})) is_kernel = true;
+      if (IsOneOf(token, {";", "{"})) is_kernel = false;
+      before = {token, before[0], before[1]};
+    }
+  }
+  return result.append(copied, source.end());
+}
 
 std::string WithGlobalAccessors(std::string_view source) {
   std::string result;

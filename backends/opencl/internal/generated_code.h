@@ -18,6 +18,10 @@ namespace stream_executor::inline v1::opencl {
 // declarations that macros make, other than those of portable_kernel.h.
 std::string WithGlobalAccessors(std::string_view source);
 
+// Gives each kernel that has no parameter a __local one, which callers don't
+// see. Without one, NVIDIA's compiler fails under -cl-kernel-arg-info.
+std::string WithoutEmptyParameterLists(std::string_view source);
+
 // The size of a type that OpenCL C or portable_kernel.h defines, or else 0.
 uint32_t SizeOfKnownType(std::string_view name);
 

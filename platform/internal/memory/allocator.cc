@@ -257,12 +257,13 @@ absl::Status Allocator::WaitForFrees() {
 
 void Allocator::ReleaseFreeSegments(uint64_t bytes) {
   mutex_.Lock();
-  const std::vector<Segment> segments = pool_.RemoveFreeSegments(free_, bytes);
+  const std::vector<DriverMemory> segments =
+      pool_.RemoveFreeSegments(free_, bytes);
   mutex_.Unlock();
-  for (const Segment segment : segments) Release(segment);
+  for (const DriverMemory segment : segments) Release(segment);
 }
 
-void Allocator::Release(Segment segment) {
+void Allocator::Release(DriverMemory segment) {
   mutex_.Lock();
   const uint64_t driver_size = segments_.extract(segment.address).mapped();
   mutex_.Unlock();

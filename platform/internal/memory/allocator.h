@@ -76,7 +76,7 @@ class Allocator {
   absl::StatusOr<void*> Grow(uint64_t segment_size, uint64_t size,
                              uint64_t requested);
   void ReleaseFreeSegments(uint64_t bytes);
-  void Release(Segment segment);
+  void Release(DriverMemory segment);
   absl::Status WaitForFrees();
 
   StreamList* FindList(const StreamState* stream)

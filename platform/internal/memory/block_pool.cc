@@ -53,13 +53,13 @@ void BlockPool::Absorb(Block* first, Block* second) {
   spare_.push_back(second);
 }
 
-Block* BlockPool::AddSegment(Segment segment, bool large) {
+Block* BlockPool::AddSegment(DriverMemory segment, bool large) {
   return NewBlock({.address = static_cast<char*>(segment.address),
                    .size = segment.size,
                    .in_large_segment = large});
 }
 
-Segment BlockPool::RemoveSegment(Block* block) {
+DriverMemory BlockPool::RemoveSegment(Block* block) {
   spare_.push_back(block);
   return {block->address, block->size};
 }
@@ -132,8 +132,8 @@ Block* BlockPool::TakeAcross(FreeList& narrow, FreeList& wide, uint64_t size) {
   return best;
 }
 
-std::vector<Segment> BlockPool::RemoveFreeSegments(FreeList& list,
-                                                   uint64_t bytes) {
+std::vector<DriverMemory> BlockPool::RemoveFreeSegments(FreeList& list,
+                                                        uint64_t bytes) {
   std::vector<Block*> whole;
   for (auto entry = list.entries.rbegin();
        entry != list.entries.rend() && bytes > 0; ++entry) {
@@ -142,7 +142,7 @@ std::vector<Segment> BlockPool::RemoveFreeSegments(FreeList& list,
     whole.push_back(entry->block);
     bytes -= std::min(bytes, entry->size);
   }
-  std::vector<Segment> segments;
+  std::vector<DriverMemory> segments;
   segments.reserve(whole.size());
   for (Block* block : whole) segments.push_back(RemoveSegment(Unlink(block)));
   return segments;

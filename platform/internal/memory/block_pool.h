@@ -49,7 +49,8 @@ struct FreeList {
   absl::btree_set<Entry> entries;
 };
 
-struct Segment {
+// A segment.
+struct DriverMemory {
   void* address;
   uint64_t size;
 };
@@ -57,9 +58,9 @@ struct Segment {
 class BlockPool {
  public:
   // Gives the whole segment as a block that is in use.
-  Block* AddSegment(Segment segment, bool large);
+  Block* AddSegment(DriverMemory segment, bool large);
   // Takes away a block that is in use, and is a whole segment.
-  Segment RemoveSegment(Block* block);
+  DriverMemory RemoveSegment(Block* block);
 
   // Takes the start of a free block.
   Block* Take(Block* block, uint64_t size);
@@ -74,7 +75,7 @@ class BlockPool {
   // the run goes to `narrow`.
   Block* TakeAcross(FreeList& narrow, FreeList& wide, uint64_t size);
   // Takes away free segments, largest first, until they total `bytes`.
-  std::vector<Segment> RemoveFreeSegments(FreeList& list, uint64_t bytes);
+  std::vector<DriverMemory> RemoveFreeSegments(FreeList& list, uint64_t bytes);
 
  private:
   Block* NewBlock(const Block& value);
