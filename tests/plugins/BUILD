@@ -12,6 +12,8 @@ c_plugin(
     toolchains = ["//bazel/third_party:clang"],
 )
 
+LEAKS = {"LSAN_OPTIONS": "suppressions=tests/plugins/leaks.supp"}
+
 VARIANTS = [
     "complete",
     "named_host",
@@ -35,9 +37,11 @@ se_cc_test(
     size = "small",
     srcs = ["loading_test.cc"],
     data = VARIANTS + [
+        "leaks.supp",
         ":gcc",
         "//conformance/kernels:small.so",
     ],
+    env = LEAKS,
     tags = ["no-tsan"],
     deps = [
         "//backends/host",
@@ -73,8 +77,11 @@ MODULES = [
     name = plugin + "_conformance_test",
     srcs = [":conform"],
     args = args,
-    data = [plugin] + [module + "_image" for module in MODULES],
-    env = {"STREAMEXEC_PLUGINS": "$(rootpath {})".format(plugin)},
+    data = [
+        plugin,
+        "leaks.supp",
+    ] + [module + "_image" for module in MODULES],
+    env = LEAKS | {"STREAMEXEC_PLUGINS": "$(rootpath {})".format(plugin)},
     tags = tags,
 ) for plugin, args, tags in [
     (
