@@ -55,7 +55,7 @@ def triton_launch() -> Callable[[], float]:
     global tl  # Triton looks a kernel's names up among the globals.
     torch, triton, tl = map(importlib.import_module, ("torch", "triton", "triton.language"))
 
-    def add(value, step):  # type: ignore[no-untyped-def]  # Triton reads annotations as its own.
+    def add(value, step):  # noqa: ANN001, ANN202  # Triton reads annotations as its own.
         tl.store(value, tl.load(value) + step)
 
     launch, value = triton.jit(add)[(1,)], torch.zeros(1, dtype=torch.int32, device="cuda")

@@ -1,6 +1,6 @@
 load("//bazel:defs.bzl", "se_cc_library")
 
-exports_files(glob(["portable_kernel.h"]))
+exports_files(["portable_kernel.h"])
 
 # The public API. A program also links the backends that it wants.
 se_cc_library(
@@ -26,11 +26,11 @@ se_cc_library(
         "//platform/internal:status_macros",
         "//platform/internal:work_checks",
         "//platform/internal/commands",
-        "//platform/plugin:loader",
-        "@com_google_absl//absl/base",
         "//platform/layers:layer",
         "//platform/layers/checker",
         "//platform/layers/trace",
+        "//platform/plugin:loader",
+        "@com_google_absl//absl/base",
         "@com_google_absl//absl/log",
         "@com_google_absl//absl/memory",
         "@com_google_absl//absl/strings",

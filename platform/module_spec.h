@@ -199,7 +199,8 @@ class LoaderSpec : public internal::LoaderSpecData {
     return AddImageOnDisk(image_format::kSource, path, name...);
   }
   Spec& AddCudaSourceInMemory(ImageText text, Name... name) {
-    return AddImageInMemory(image_format::kCudaSource, std::move(text), name...);
+    return AddImageInMemory(image_format::kCudaSource, std::move(text),
+                            name...);
   }
   Spec& AddCudaSourceOnDisk(std::string_view path, Name... name) {
     return AddImageOnDisk(image_format::kCudaSource, path, name...);

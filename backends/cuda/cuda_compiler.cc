@@ -44,7 +44,8 @@ absl::StatusOr<std::string> Link(const CudaDevice& device,
         device.CallRelaxed(&CudaApi::LinkComplete, link.get(), &cubin, &size);
   if (status.ok()) return std::string(static_cast<const char*>(cubin), size);
 
-  const std::string_view errors = absl::StripAsciiWhitespace(log.c_str());
+  const std::string_view errors = absl::StripAsciiWhitespace(
+      std::string_view(log).substr(0, log.find('\0')));
   if (errors.empty() || internal::IsDeviceFault(status)) return status;
   // The linker has no code of its own for an undefined symbol.
   const bool is_input = absl::IsInternal(status) || absl::IsNotFound(status);

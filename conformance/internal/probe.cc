@@ -29,8 +29,9 @@ class ProbedExecutor : public ForwardingExecutor {
   absl::StatusOr<void*> Allocate(uint64_t size) override {
     if (probe_.refuse_allocations)
       return absl::ResourceExhaustedError("the probe refuses to allocate");
-    ++probe_.allocations;
-    return ForwardingExecutor::Allocate(size);
+    absl::StatusOr<void*> address = ForwardingExecutor::Allocate(size);
+    if (address.ok()) ++probe_.allocations;  // A driver may refuse at first.
+    return address;
   }
 
   void Deallocate(void* address, uint64_t size) override {

@@ -51,6 +51,9 @@ StreamRunner::StreamRunner(DeviceRunner& device, const Stream& stream)
       stream_lifetime_(stream.lifetime()),
       bindings_(*device.loaded()) {}
 
+// Another stream's thread may destroy it, and must come after its last run.
+StreamRunner::~StreamRunner() { absl::MutexLock lock(&mutex_); }
+
 absl::Status StreamRunner::Run(const RunRequest& request) {
   absl::MutexLock lock(&mutex_);
   SE_RETURN_IF_ERROR(bindings_.Set(request.buffers, request.options));

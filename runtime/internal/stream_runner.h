@@ -30,6 +30,7 @@ struct RunRequest {
 class StreamRunner {
  public:
   StreamRunner(DeviceRunner& device, const Stream& stream);
+  ~StreamRunner();
 
   absl::Status Run(const RunRequest& request);
 

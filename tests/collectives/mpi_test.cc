@@ -197,8 +197,8 @@ TEST(Nccl, IsNotForTheHost) {
 }  // namespace stream_executor::inline v1::testing
 
 int main(int argc, char** argv) {
-  using namespace stream_executor::
-      testing;  // NOLINT(google-build-using-namespace)
+  // NOLINTNEXTLINE(google-build-using-namespace)
+  using namespace stream_executor::testing;
   return TestOrRankMain(argc, argv,
                         {{"Everything", Everything},
                          {"Wrap", Wrap},

@@ -40,7 +40,13 @@ WorkQueue::WorkQueue()
       current_(oldest_) {}
 
 WorkQueue::Lease WorkQueue::Acquire() {
-  return Lease(Recycler<WorkQueue>::Global().Take());
+  Lease queue(Recycler<WorkQueue>::Global().Take());
+  // So that whether a short series allocates doesn't depend on the pool's pace.
+  for (int spare = 0; spare < 16; ++spare, --queue->oldest_ticket_) {
+    auto* operation = new Operation;
+    operation->next = std::exchange(queue->oldest_, operation);
+  }
+  return queue;
 }
 
 void WorkQueue::Release::operator()(WorkQueue* queue) const {

@@ -5,7 +5,8 @@ struct Triple {
   int values[3];
 };
 
-KERNEL __attribute__((amdgpu_flat_work_group_size(1, 128))) void mixed(char a, Triple b, int* out) {
+KERNEL __attribute__((amdgpu_flat_work_group_size(1, 128))) void mixed(
+    char a, Triple b, int* out) {
   *out = a + b.values[1];
 }
 KERNEL void empty() {}
