@@ -39,7 +39,8 @@ def target(result: Result) -> str:
         text, met = f"≤ {result['at_most']:g}", result["ratio"] <= result["at_most"]
     elif "times_faster" in result:
         factor = result["times_faster"]
-        text, met = f"{factor:g} times faster", result["ratio"] * factor <= 1
+        text = f"≤ 1/{factor:g}" if factor > 1 else f"≤ {1 / factor:.3g}"
+        met = result["ratio"] * factor <= 1
     elif "limit" in result:
         text, met = (
             f"≤ {amount(result['limit'], result['unit'])}",

@@ -142,7 +142,7 @@ void MeasureFirstLoads(StreamExecutor& executor) {
             .peer = bare,
             .times_faster = 10});
   }
-  Report({.work = "The same in a second process",
+  Report({.work = "Loading those in a second process",
           .ours = Median(second),
           .beside = "the first",
           .peer = ours,
@@ -153,28 +153,34 @@ void MeasureKnownLoad(StreamExecutor& executor) {
   std::string cubin;
   for (int steps = 16; cubin.size() < 20'000; steps += 2)
     cubin = Assemble(GeneratePtx(steps, 1));
-  MultiModuleLoaderSpec spec;
-  spec.AddCudaCubinInMemory(cubin);
-  const ScopedModuleHandle held(&executor, Must(executor.LoadModule(spec)));
-  constexpr size_t kBatch = 20;
-  const auto [ours, bare] = Interleave(
-      {.rounds = 51},
-      [&] {
-        const double seconds =
-            SecondsEach(kBatch, [&] { Must(executor.LoadModule(spec)); });
-        for (size_t i = 0; i < kBatch; ++i)
-          Must(executor.UnloadModule(held.get()));
-        return seconds;
-      },
+  MultiModuleLoaderSpec borrowing;
+  MultiModuleLoaderSpec owning;
+  borrowing.AddCudaCubinInMemory(cubin);
+  owning.AddCudaCubinInMemory(std::string(cubin));
+  const ScopedModuleHandle held(&executor, Must(executor.LoadModule(owning)));
+  constexpr size_t kBatch = 100;
+  const auto time_loads = [&](const MultiModuleLoaderSpec& spec) {
+    const double seconds =
+        SecondsEach(kBatch, [&] { Must(executor.LoadModule(spec)); });
+    for (size_t i = 0; i < kBatch; ++i) Must(executor.UnloadModule(held.get()));
+    return seconds;
+  };
+  const auto [borrowed, owned, bare] = Interleave(
+      {.rounds = 51}, [&] { return time_loads(borrowing); },
+      [&] { return time_loads(owning); },
       [&] {
         std::deque<BareModule> modules;
         return SecondsEach(kBatch, [&] { modules.emplace_back(cubin); });
       });
-  Report({.work = "LoadModule of a loaded 20 KB cubin",
-          .ours = ours,
-          .beside = "cuModuleLoadData",
-          .peer = bare,
-          .times_faster = 30});
+  for (const auto& [work, seconds] :
+       {std::pair("LoadModule of a loaded 20 KB cubin", borrowed),
+        {"The same with a spec that owns its bytes", owned}}) {
+    Report({.work = work,
+            .ours = seconds,
+            .beside = "cuModuleLoadData",
+            .peer = bare,
+            .times_faster = 30});
+  }
 }
 
 }  // namespace stream_executor::inline v1::measure

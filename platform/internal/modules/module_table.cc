@@ -94,8 +94,10 @@ std::optional<ModuleTable::Acquired> ModuleTable::AcquireKnown(
       return std::nullopt;
     index = link->image_index;
     const std::string& loaded = *link->entry->module->bytes();
-    if (loaded.size() <= kMaxBytesComparedInLock) {
-      if (spec.images()[index].bytes.view() != loaded) return std::nullopt;
+    const ImageBytes& given = spec.images()[index].bytes;
+    // Bytes that the spec owns can't have changed.
+    if (given.is_owned() || loaded.size() <= kMaxBytesComparedInLock) {
+      if (!given.is_owned() && given.view() != loaded) return std::nullopt;
       ++statistics_.shared_loads;
       return Acquired{Reference(*link->entry), index};
     }
