@@ -74,6 +74,11 @@ absl::StatusOr<Report> RunFromFlags() {
 }  // namespace
 }  // namespace stream_executor::inline v1::conformance
 
+// glibc frees an ended thread's variables under a lock that TSan can't see.
+extern "C" const char* __tsan_default_suppressions() {
+  return "race:_dl_deallocate_tls\n";
+}
+
 int main(int argc, char** argv) {
   namespace conformance = stream_executor::conformance;
   absl::ParseCommandLine(argc, argv);
