@@ -33,6 +33,8 @@ struct KernelArgType {
     return is_memory() ? sizeof(DeviceMemoryBase) : size;
   }
 
+  friend bool operator==(const KernelArgType&, const KernelArgType&) = default;
+
   uint32_t size = 0;  // The bytes that the kernel receives.
   Kind kind = kValue;
 };
@@ -144,6 +146,7 @@ class KernelArgsArray {
 
   // Replaces the contents with a copy of `args`, which must lie elsewhere.
   void assign(KernelArgs args) {
+    if (Overwrite(args)) return;
     clear();
     for (size_t i = 0; i < args.size(); ++i)
       Add(args.type(i), args.values()[i]);
@@ -167,6 +170,22 @@ class KernelArgsArray {
   static constexpr size_t kInline = N > 0 ? N : 1;
   static size_t WordsFor(KernelArgType type) {
     return (type.stored_size() + sizeof(Word) - 1) / sizeof(Word);
+  }
+
+  // Fails, perhaps part of the way, unless the types are those that it holds.
+  bool Overwrite(KernelArgs args) {
+    if (args.size() != types_.size()) return false;
+    for (size_t i = 0; i < args.size(); ++i) {
+      const KernelArgType type = args.type(i);
+      if (type != types_[i]) return false;
+      void* value = const_cast<void*>(values_[i]);
+      if (type.is_memory()) {
+        std::memcpy(value, args.values()[i], sizeof(DeviceMemoryBase));
+      } else if (type.size != 0) {
+        std::memcpy(value, args.values()[i], type.size);
+      }
+    }
+    return true;
   }
 
   void Add(KernelArgType type, const void* value) {

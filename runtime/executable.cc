@@ -87,6 +87,10 @@ struct Executable::State {
 
 absl::StatusOr<std::unique_ptr<Executable>> Executable::Create(
     ExecutableSpec spec, const ExecutableOptions& options) {
+  if (options.recordings_per_stream == 0) {
+    return absl::InvalidArgumentError(
+        "recordings_per_stream is 0; for no recording, set in_order");
+  }
   SE_ASSIGN_OR_RETURN(auto program, Program::Create(std::move(spec)));
   return std::unique_ptr<Executable>(
       new Executable(std::make_unique<State>(std::move(program), options)));

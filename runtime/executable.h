@@ -44,6 +44,9 @@ namespace stream_executor::inline v1 {
 struct ExecutableOptions {
   bool overlap = false;   // As LoadOptions::overlap.
   bool in_order = false;  // Plain launches, one by one, and no command buffer.
+  // For runs that take turns with a few sets of buffers. A stream keeps up to
+  // this many recordings, and a run takes the one nearest to its buffers.
+  uint32_t recordings_per_stream = 1;
 };
 
 struct RunOptions {
@@ -85,7 +88,7 @@ class Executable final {
       StreamExecutor& executor, BufferAllocations buffers = {});
 
   // Queues one run. Wrong buffers or scalars are refused before any work is
-  // queued. After a stream's first run, a run allocates nothing.
+  // queued. Only a run that records, as a stream's first does, allocates.
   //
   // If a written allocation overlaps another in memory, the run keeps program
   // order. Runs that may write a module's globals follow one another, even on

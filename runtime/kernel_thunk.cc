@@ -25,9 +25,8 @@ absl::Status AtArgument(size_t index, const absl::Status& error) {
 }
 
 absl::Status Replace(const ExecuteParams& params, const char* name,
-                     const std::optional<Scalar>& scalar, uint64_t& size) {
-  if (!scalar) return absl::OkStatus();
-  SE_ASSIGN_OR_RETURN(const ScalarValue* value, params.GetScalar(*scalar));
+                     Scalar scalar, uint64_t& size) {
+  SE_ASSIGN_OR_RETURN(const ScalarValue* value, params.GetScalar(scalar));
   const absl::StatusOr<uint64_t> given = value->AsSize();
   if (!given.ok()) return internal::Prefixed(name, given.status());
   size = *given;
@@ -161,16 +160,14 @@ absl::Status KernelThunk::Validate() const {
   return absl::OkStatus();
 }
 
-absl::StatusOr<LaunchDimensions> KernelThunk::DimensionsFor(
-    const ExecuteParams& params) const {
-  LaunchDimensions dims = dims_;
-  const ScalarDimensions& from = scalar_dims_;
-  SE_RETURN_IF_ERROR(Replace(params, "grid[0]", from.blocks_x, dims.blocks.x));
-  SE_RETURN_IF_ERROR(Replace(params, "grid[1]", from.blocks_y, dims.blocks.y));
-  SE_RETURN_IF_ERROR(Replace(params, "grid[2]", from.blocks_z, dims.blocks.z));
-  SE_RETURN_IF_ERROR(
-      Replace(params, "shared_bytes", from.shared_bytes, dims.shared_bytes));
-  return dims;
+absl::Status KernelThunk::ApplyScalars(const ExecuteParams& params,
+                                       LaunchDimensions& dims) const {
+  const auto& [x, y, z, shared] = scalar_dims_;
+  if (x) SE_RETURN_IF_ERROR(Replace(params, "grid[0]", *x, dims.blocks.x));
+  if (y) SE_RETURN_IF_ERROR(Replace(params, "grid[1]", *y, dims.blocks.y));
+  if (z) SE_RETURN_IF_ERROR(Replace(params, "grid[2]", *z, dims.blocks.z));
+  if (!shared) return absl::OkStatus();
+  return Replace(params, "shared_bytes", *shared, dims.shared_bytes);
 }
 
 absl::Status KernelThunk::Emit(const ExecuteParams& params,
@@ -181,7 +178,8 @@ absl::Status KernelThunk::Emit(const ExecuteParams& params,
         "the thunk of kernel '", kernel_name_, "' wasn't initialised on ",
         params.stream->parent()->name()));
   }
-  SE_ASSIGN_OR_RETURN(const LaunchDimensions dims, DimensionsFor(params));
+  LaunchDimensions dims = dims_;
+  SE_RETURN_IF_ERROR(ApplyScalars(params, dims));
 
   ArgumentScratch& scratch = sink.scratch();
   const size_t count = arguments_.size();

@@ -97,8 +97,8 @@ class KernelThunk final : public internal::CommandThunk {
                     internal::CommandSink& sink) const override;
   bool calls_user() const override { return computed_bytes_ != 0; }
 
-  absl::StatusOr<LaunchDimensions> DimensionsFor(
-      const ExecuteParams& params) const;
+  absl::Status ApplyScalars(const ExecuteParams& params,
+                            LaunchDimensions& dims) const;
 
   ModuleId module_;
   std::string kernel_name_;

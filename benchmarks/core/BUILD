@@ -20,6 +20,7 @@ se_cc_binary(
         ":add",
         "//backends/cuda",
         "//benchmarks/measure",
+        "//runtime",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -15,7 +15,7 @@
 #include "absl/strings/str_cat.h"
 #include "stream_executor/benchmarks/core/add.h"
 #include "stream_executor/benchmarks/measure/measure.h"
-#include "stream_executor/platform/stream_executor.h"
+#include "stream_executor/runtime/executable.h"
 
 namespace {
 thread_local size_t heap_allocations = 0;
@@ -75,6 +75,37 @@ void MeasureLaunch() {
           .ours = static_cast<double>(allocations),
           .unit = "allocations",
           .limit = 0});
+}
+
+// The host's time for a run of a chain, whose buffer may change each time.
+double TimeRuns(StreamExecutor& executor, size_t kernels, bool rebind) {
+  ExecutableSpec spec;
+  const ModuleId module = spec.AddModule("add", Kernels());
+  const BufferAllocation value = spec.AddAllocation("value", 4);
+  for (size_t i = 0; i < kernels; ++i)
+    spec.thunks.Add(KernelThunk(module, "add", {}, {Write(value), 1}));
+  const auto executable = Must(Executable::Create(std::move(spec)));
+  const auto stream = Must(executor.CreateStream());
+  const BufferAllocations buffers[] = {
+      Must(executable->AllocateBuffers(executor)),
+      Must(executable->AllocateBuffers(executor))};
+  size_t runs = 0;
+  const auto run = [&] {
+    Must(executable->Run(*stream, buffers[rebind ? ++runs % 2 : 0]));
+  };
+  run();
+  return SecondsEach(200'000 / kernels, run);
+}
+
+void MeasureRun() {
+  constexpr size_t kKernels = 250;
+  const auto executor = NullExecutor();
+  const auto [run, update] = Interleave(
+      {}, [&] { return TimeRuns(*executor, 1, false); },
+      [&] { return TimeRuns(*executor, kKernels, true) / kKernels; });
+  Report(
+      {.work = "A run of an executable on a do-nothing driver", .ours = run});
+  Report({.work = "Each node that a run updates there", .ours = update});
 }
 
 // Sizes are log-uniform from 256 bytes to 64 MiB. The live set swells and
@@ -167,6 +198,7 @@ int main(int argc, char** argv) {
   return measure::RunSections(argc, argv,
                               {{"command", measure::MeasureCommand},
                                {"launch", measure::MeasureLaunch},
+                               {"run", measure::MeasureRun},
                                {"allocation", measure::MeasureAllocationTime},
                                {"allocator", measure::MeasureAllocator}});
 }

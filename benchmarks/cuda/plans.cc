@@ -165,6 +165,8 @@ void MeasureReplay(StreamExecutor& executor, std::string_view name,
   LoadedPlan plain = Must(LoadedPlan::Load(plan, executor));
   LoadedPlan overlapped =
       Must(LoadedPlan::Load(plan, executor, {.overlap = true}));
+  LoadedPlan doubled =
+      Must(LoadedPlan::Load(plan, executor, {.recordings_per_stream = 2}));
   const LoadedPlan other = Must(LoadedPlan::Load(plan, executor));
   const BarePlan bare_plan(plan, other.buffers());
   BufferAllocations other_ends = other.buffers();
@@ -173,13 +175,16 @@ void MeasureReplay(StreamExecutor& executor, std::string_view name,
       other_ends.Bind(allocation,
                       plain.buffers().GetDeviceAddress(allocation.index()));
   }
-  const auto [ours, with_overlap, rebound, all_rebound, bare] = Interleave(
-      {.rounds = 41}, [&] { return Time(plain); },
-      [&] { return Time(overlapped); },
-      [&] { return TimeInTurn(plain, other_ends); },
-      [&] { return TimeInTurn(plain, other.buffers()); },
-      [&] { return bare_plan.TimeGraph(); });
+  const auto [ours, with_overlap, rebound, all_rebound, in_turn, bare] =
+      Interleave(
+          {.rounds = 41}, [&] { return Time(plain); },
+          [&] { return Time(overlapped); },
+          [&] { return TimeInTurn(plain, other_ends); },
+          [&] { return TimeInTurn(plain, other.buffers()); },
+          [&] { return TimeInTurn(doubled, other.buffers()); },
+          [&] { return bare_plan.TimeGraph(); });
   MustBeRight(plain);
+  MustBeRight(doubled);
   MustBeRight(overlapped);
   const std::string beside = "a bare graph in program order";
   Report({.work = absl::StrCat(name, ", replayed"),
@@ -199,6 +204,11 @@ void MeasureReplay(StreamExecutor& executor, std::string_view name,
           .at_most = 1.15});
   Report({.work = absl::StrCat(name, " with other scratch memory too"),
           .ours = all_rebound,
+          .beside = "the same buffers",
+          .peer = ours,
+          .at_most = 1.15});
+  Report({.work = "The same with two recordings",
+          .ours = in_turn,
           .beside = "the same buffers",
           .peer = ours,
           .at_most = 1.15});

@@ -94,6 +94,36 @@ CASE(executable, UpdatesOnlyTheNodesOfReboundBuffers) {
   EXPECT_EQ(executable.GetStatistics().instantiations, graphs);
 }
 
+CASE(executable, KeepsARecordingForEachSetOfBuffers) {
+  TestSpec spec(t);
+  const BufferAllocation x = spec.AddInts("x", 1);
+  const BufferAllocation y = spec.AddInts("y", 1);
+  const Scalar step = spec.AddScalar("step", 1);
+  spec.thunks = Sequence(spec.Affine(x, 1, 1), spec.Affine(x, 1, 1),
+                         spec.Affine(x, 1, step), CopyThunk(x, y));
+  Executable& executable = Build(t, spec, {.recordings_per_stream = 2});
+  const Ints xs = t.Zeros(3);
+  const Ints ys = t.Zeros(2);
+  const auto run = [&](int in, int out, int by = 1) {
+    MUST(RunOn(t.stream, executable, {t.Slice(xs, in, 1), t.Slice(ys, out, 1)},
+               With(step, by)));
+    return executable.GetStatistics();
+  };
+  run(0, 0);
+  EXPECT_EQ(run(0, 1).command_buffers, 1);  // Near enough to update.
+  for (const int in : {1, 0, 1, 0}) EXPECT_EQ(run(in, 1).node_updates, 1);
+  EXPECT_EQ(run(2, 1).node_updates,
+            5);  // In place of the one used longest ago.
+  EXPECT_EQ(run(0, 1, 10).node_updates, 6);
+  EXPECT_EQ(run(2, 1, 10).command_buffers, 2);
+  EXPECT_HOLDS(xs, 24, 6, 15);
+  EXPECT_HOLDS(ys, 3, 15);
+
+  ExecutableSpec empty;
+  EXPECT(absl::IsInvalidArgument(
+      TryToBuild(empty, {.recordings_per_stream = 0}).status()));
+}
+
 CASE(executable, KeepsProgramOrderOverAliasedBuffers) {
   TestSpec spec(t);
   const BufferAllocation x = spec.AddInts("x", 2);

@@ -77,6 +77,16 @@ absl::Status Bindings::Set(const BufferAllocations& buffers,
   return SetScalars(options.scalars);
 }
 
+size_t Bindings::DistanceTo(const BufferAllocations& buffers) const {
+  size_t uses = 0;
+  for (uint32_t i = 0; i < given_.size(); ++i) {
+    if (buffers.GetDeviceAddress(i).opaque() != given_[i].opaque() &&
+        program_.Owned(i) == nullptr)
+      uses += program_.StepsThatUse(i).size();
+  }
+  return uses;
+}
+
 bool Bindings::IsAliased() {
   if (std::exchange(knows_aliases_, true)) return is_aliased_;
   const auto memory_of = [&](const Extent& extent) {

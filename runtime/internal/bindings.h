@@ -31,6 +31,9 @@ class Bindings {
   // After an error some inputs may have their new values.
   absl::Status Set(const BufferAllocations& buffers, const RunOptions& options);
 
+  // How many uses of an allocation by a step `buffers` would change.
+  size_t DistanceTo(const BufferAllocations& buffers) const;
+
   ExecuteParams ParamsFor(Stream& stream) const {
     return {&stream, &buffers_, &scalars_, user_context_};
   }

@@ -1,19 +1,40 @@
 #include "stream_executor/runtime/internal/device_runner.h"
 
+#include <atomic>
 #include <utility>
 
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
+namespace {
+
+std::atomic<uint64_t> last_id = 0;
+
+// The runner that this thread used last, so that it needs no shared lock.
+struct RecentRunner {
+  uint64_t device = 0;
+  uint64_t stream = 0;
+  StreamRunner* runner = nullptr;
+};
+thread_local constinit RecentRunner recent;
+
+}  // namespace
 
 DeviceRunner::DeviceRunner(std::shared_ptr<const LoadedProgram> loaded,
                            const ExecutableOptions& options)
-    : loaded_(std::move(loaded)),
+    : id_(++last_id),
+      loaded_(std::move(loaded)),
       options_(options),
       segments_(options.in_order ? std::vector<Segment>()
                                  : PlanSegments(*loaded_)) {}
 
 StreamRunner& DeviceRunner::RunnerFor(const Stream& stream) {
+  if (recent.device != id_ || recent.stream != stream.id())
+    recent = {id_, stream.id(), &FindOrAddRunner(stream)};
+  return *recent.runner;
+}
+
+StreamRunner& DeviceRunner::FindOrAddRunner(const Stream& stream) {
   {
     absl::ReaderMutexLock lock(&mutex_);
     if (const auto found = runners_.find(stream.id()); found != runners_.end())

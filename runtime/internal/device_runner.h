@@ -37,6 +37,9 @@ class DeviceRunner {
   void AddStatistics(ExecutableStatistics& sum) const;
 
  private:
+  StreamRunner& FindOrAddRunner(const Stream& stream);
+
+  const uint64_t id_;  // Never used again.
   const std::shared_ptr<const LoadedProgram> loaded_;
   const ExecutableOptions options_;
   const std::vector<Segment> segments_;

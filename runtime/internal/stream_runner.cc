@@ -1,5 +1,6 @@
 #include "stream_executor/runtime/internal/stream_runner.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "stream_executor/platform/internal/status_macros.h"
@@ -48,22 +49,26 @@ void Add(const ExecutableStatistics& part, ExecutableStatistics& sum) {
 StreamRunner::StreamRunner(DeviceRunner& device, const Stream& stream)
     : device_(device),
       program_(device.loaded()->program()),
-      stream_lifetime_(stream.lifetime()),
-      bindings_(*device.loaded()) {}
+      stream_lifetime_(stream.lifetime()) {
+  setups_.push_back(std::make_unique<Setup>(*device.loaded()));
+}
 
 // Another stream's thread may destroy it, and must come after its last run.
 StreamRunner::~StreamRunner() { absl::MutexLock lock(&mutex_); }
 
 absl::Status StreamRunner::Run(const RunRequest& request) {
   absl::MutexLock lock(&mutex_);
-  SE_RETURN_IF_ERROR(bindings_.Set(request.buffers, request.options));
-  const ExecuteParams params = bindings_.ParamsFor(request.stream);
-  const bool in_order =
-      !request.is_whole || device_.options().in_order || bindings_.IsAliased();
-  SE_RETURN_IF_ERROR(in_order ? CheckUnrecorded(params)
-                              : UpdateRecording(params));
+  const bool may_replay = request.is_whole && !device_.options().in_order;
+  if (may_replay && device_.options().recordings_per_stream > 1)
+    ChooseSetup(request.buffers);
+  Setup& setup = *setups_.front();
+  SE_RETURN_IF_ERROR(setup.bindings.Set(request.buffers, request.options));
+  const ExecuteParams params = setup.bindings.ParamsFor(request.stream);
+  const bool in_order = !may_replay || setup.bindings.IsAliased();
+  SE_RETURN_IF_ERROR(in_order ? CheckUnrecorded(setup, params)
+                              : UpdateRecording(setup, params));
 
-  const Recording* recording = in_order ? nullptr : recording_.get();
+  const Recording* recording = in_order ? nullptr : setup.recording.get();
   const auto queue = [&] { return Queue(request.steps, recording, params); };
   if (request.stream.IsCapturing()) {
     SE_RETURN_IF_ERROR(JoinCapture(request, recording));
@@ -83,52 +88,71 @@ absl::Status StreamRunner::Run(const RunRequest& request) {
 void StreamRunner::AddStatistics(ExecutableStatistics& sum) const {
   sum.runs += runs_.get();
   sum.in_order_runs += in_order_runs_.get();
-  std::shared_ptr<const Recording> recording;
-  {
-    absl::MutexLock lock(&statistics_mutex_);
-    Add(statistics_, sum);
-    recording = recording_;
+  absl::MutexLock lock(&statistics_mutex_);
+  Add(statistics_, sum);
+  for (const auto& setup : setups_) {
+    if (setup->recording != nullptr) setup->recording->AddStatistics(sum);
   }
-  if (recording != nullptr) recording->AddStatistics(sum);
 }
 
-absl::Status StreamRunner::CheckUnrecorded(const ExecuteParams& params) {
+void StreamRunner::ChooseSetup(const BufferAllocations& buffers) {
+  if (setups_.front()->recording == nullptr) return;
+  const auto distance = [&](const std::unique_ptr<Setup>& setup) {
+    return setup->bindings.DistanceTo(buffers);
+  };
+  auto chosen = std::ranges::min_element(setups_, {}, distance);
+  const bool is_near = distance(*chosen) <= program_.steps().size() / 4;
+  if (is_near && chosen == setups_.begin()) return;
+  absl::MutexLock lock(&statistics_mutex_);
+  if (!is_near) {
+    if (setups_.size() < device_.options().recordings_per_stream)
+      setups_.push_back(std::make_unique<Setup>(*device_.loaded()));
+    chosen = setups_.end() - 1;
+  }
+  std::rotate(setups_.begin(), chosen, chosen + 1);
+}
+
+absl::Status StreamRunner::CheckUnrecorded(Setup& setup,
+                                           const ExecuteParams& params) {
   const auto check = [&](uint32_t step) {
     mutex_.AssertHeld();
     return Check(program_.steps()[step], params);
   };
-  if (checked_ != 0) return bindings_.CatchUp(checked_, check);
+  if (setup.checked != 0) return setup.bindings.CatchUp(setup.checked, check);
   for (const Step& step : program_.steps())
     SE_RETURN_IF_ERROR(Check(step, params));
-  checked_ = bindings_.version();
+  setup.checked = setup.bindings.version();
   return absl::OkStatus();
 }
 
-absl::Status StreamRunner::UpdateRecording(const ExecuteParams& params) {
-  if (recording_ != nullptr && !recording_->is_outgrown()) {
-    SE_RETURN_IF_ERROR(bindings_.CatchUp(recorded_, [&](uint32_t step) {
-      mutex_.AssertHeld();
-      return recording_->SegmentOf(step) != nullptr
-                 ? recording_->Update(step, params, scratch_)
-                 : Check(program_.steps()[step], params);
-    }));
-    if (!recording_->is_outgrown()) return absl::OkStatus();
+absl::Status StreamRunner::UpdateRecording(Setup& setup,
+                                           const ExecuteParams& params) {
+  Recording* const recording = setup.recording.get();
+  if (recording != nullptr && !recording->is_outgrown()) {
+    SE_RETURN_IF_ERROR(
+        setup.bindings.CatchUp(setup.recorded, [&](uint32_t step) {
+          mutex_.AssertHeld();
+          return recording->SegmentOf(step) != nullptr
+                     ? recording->Update(step, params, scratch_)
+                     : Check(program_.steps()[step], params);
+        }));
+    if (!recording->is_outgrown()) return absl::OkStatus();
   }
-  return Record(params);
+  return Record(setup, params);
 }
 
-absl::Status StreamRunner::Record(const ExecuteParams& params) {
+absl::Status StreamRunner::Record(Setup& setup, const ExecuteParams& params) {
   SE_ASSIGN_OR_RETURN(
-      std::shared_ptr<Recording> recording,
+      std::unique_ptr<Recording> recording,
       Recording::Record(program_, device_.segments(), params, scratch_));
   for (uint32_t i = 0; i < program_.steps().size(); ++i) {
     if (recording->SegmentOf(i) == nullptr)
       SE_RETURN_IF_ERROR(Check(program_.steps()[i], params));
   }
-  recorded_ = bindings_.version();
+  setup.recorded = setup.bindings.version();
   absl::MutexLock lock(&statistics_mutex_);
-  if (recording_ != nullptr) recording_->AddStatistics(statistics_);
-  recording_.swap(recording);
+  if (setup.recording != nullptr) setup.recording->AddStatistics(statistics_);
+  setup.recording.swap(recording);
   return absl::OkStatus();
 }
 

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
@@ -38,12 +39,26 @@ class StreamRunner {
   void AddStatistics(ExecutableStatistics& sum) const;
 
  private:
+  // Some inputs, and what was made ready for them.
+  struct Setup {
+    explicit Setup(const LoadedProgram& loaded) : bindings(loaded) {}
+
+    Bindings bindings;
+    Bindings::Version checked = 0;
+    Bindings::Version recorded = 0;
+    std::unique_ptr<Recording> recording;  // Replaced under both mutexes.
+  };
+
+  // Puts the setup that suits `buffers` best at the front of setups_.
+  void ChooseSetup(const BufferAllocations& buffers)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+
   // These two find every mistake that the inputs hold, and queue nothing.
-  absl::Status CheckUnrecorded(const ExecuteParams& params)
+  absl::Status CheckUnrecorded(Setup& setup, const ExecuteParams& params)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::Status UpdateRecording(const ExecuteParams& params)
+  absl::Status UpdateRecording(Setup& setup, const ExecuteParams& params)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::Status Record(const ExecuteParams& params)
+  absl::Status Record(Setup& setup, const ExecuteParams& params)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Check(const Step& step, const ExecuteParams& params)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -61,16 +76,14 @@ class StreamRunner {
   const std::weak_ptr<const void> stream_lifetime_;
 
   absl::Mutex mutex_;  // Held through a run.
-  Bindings bindings_ ABSL_GUARDED_BY(mutex_);
-  Bindings::Version checked_ ABSL_GUARDED_BY(mutex_) = 0;
-  Bindings::Version recorded_ ABSL_GUARDED_BY(mutex_) = 0;
   ArgumentScratch scratch_;
   Counter runs_;
   Counter in_order_runs_;
 
   // Apart, so that asking for statistics doesn't wait for a run.
   mutable absl::Mutex statistics_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
-  std::shared_ptr<Recording> recording_;  // Replaced under both mutexes.
+  // The latest to be used comes first. Changed under both mutexes.
+  std::vector<std::unique_ptr<Setup>> setups_;
   // Of the recordings that were replaced.
   ExecutableStatistics statistics_ ABSL_GUARDED_BY(statistics_mutex_);
 };

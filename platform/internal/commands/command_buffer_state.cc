@@ -53,8 +53,10 @@ bool Equal(KernelArgs a, KernelArgs b) {
   if (a.size() != b.size()) return false;
   for (size_t i = 0; i < a.size(); ++i) {
     const KernelArgType type = a.type(i);
-    if (type.size != b.type(i).size || type.kind != b.type(i).kind ||
-        std::memcmp(a.values()[i], b.values()[i], type.stored_size()) != 0)
+    if (type != b.type(i)) return false;
+    if (type.is_memory()
+            ? a.memory(i) != b.memory(i)
+            : std::memcmp(a.values()[i], b.values()[i], type.size) != 0)
       return false;
   }
   return true;
