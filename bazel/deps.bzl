@@ -44,20 +44,13 @@ def streamexec_dependencies():
     pinned_repositories()
 
 def streamexec_test_dependencies():
-    """Declares what only streamexec's own tests and benchmarks need."""
+    """Declares what only streamexec's own tests need."""
     maybe(
         http_archive,
         name = "com_google_googletest",
         sha256 = "78c676fc63881529bf97bf9d45948d905a66833fbfa5318ea2cd7478cb98f399",
         strip_prefix = "googletest-1.16.0",
         urls = ["https://github.com/google/googletest/releases/download/v1.16.0/googletest-1.16.0.tar.gz"],
-    )
-    maybe(
-        http_archive,
-        name = "com_github_google_benchmark",
-        sha256 = "32131c08ee31eeff2c8968d7e874f3cb648034377dfc32a4c377fa8796d84981",
-        strip_prefix = "benchmark-1.9.1",
-        urls = ["https://github.com/google/benchmark/archive/refs/tags/v1.9.1.tar.gz"],
     )
 
 # The same repositories, for MODULE.bazel.

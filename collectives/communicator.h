@@ -31,6 +31,7 @@ struct CommunicatorOptions {
 
 class Communicator final {
  public:
+  // For nccl.h and mpi.h. Not a stable interface.
   Communicator(StreamExecutor& executor, int rank, int size,
                std::unique_ptr<internal::CollectiveEngine> engine);
   // Waits for its queued collectives.

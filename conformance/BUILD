@@ -9,7 +9,7 @@ se_cc_library(
         "report.cc",
     ],
     hdrs = ["conformance.h"],
-    visibility = ["//visibility:public"],
+    visibility = ["//:__subpackages__"],
     deps = [
         ":cases",
         ":harness",
@@ -67,7 +67,7 @@ se_cc_library(
     name = "test_main",
     testonly = True,
     srcs = ["test_main.cc"],
-    visibility = ["//visibility:public"],
+    visibility = ["//:__subpackages__"],
     deps = [
         ":conformance",
         "//platform",

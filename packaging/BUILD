@@ -5,6 +5,7 @@ prefix(
     name = "prefix",
     api = [
         "//backends/cuda",
+        "//backends/opencl",
         "//bazel/kernels:portable_kernel",
         "//collectives",
         "//platform",
@@ -14,6 +15,8 @@ prefix(
         "//runtime",
     ],
     files = {
+        "@com_google_absl//:LICENSE": "share/doc/streamexec/LICENSE.abseil",
+        "@streamexec_libraries//:NOTICES": "share/doc/streamexec/NOTICES",
         "abseil_check.h": "include/stream_executor/platform/internal/abseil_check.h",
         "streamexec-config.cmake": "lib/cmake/streamexec/streamexec-config.cmake",
         "streamexec-config-version.cmake": "lib/cmake/streamexec/streamexec-config-version.cmake",

@@ -3,7 +3,7 @@
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 
 def _is_abseil(ctx, label):
-    return label.workspace_name == ctx.attr._abseil_licence.label.workspace_name
+    return label.workspace_name == ctx.attr._abseil.label.workspace_name
 
 def _include_name(ctx, header):
     """Returns how a header is included, or None if it isn't ours or Abseil's."""
@@ -37,7 +37,6 @@ def _prefix_impl(ctx):
             if not library.pic_objects:
                 entries.append(("archive", library.pic_static_library or library.static_library, ""))
 
-    entries.append(("file", ctx.file._abseil_licence, "share/doc/streamexec/LICENSE.abseil"))
     for kind, targets in {"file": ctx.attr.files, "program": ctx.attr.programs}.items():
         entries += [(kind, target.files.to_list()[0], name) for target, name in targets.items()]
 
@@ -64,7 +63,7 @@ prefix = rule(
         "files": attr.label_keyed_string_dict(allow_files = True, doc = "Text, where @VERSION@ and @MAJOR@ are replaced."),
         "programs": attr.label_keyed_string_dict(allow_files = True),
         "version": attr.string(mandatory = True),
-        "_abseil_licence": attr.label(default = "@com_google_absl//:LICENSE", allow_single_file = True),
+        "_abseil": attr.label(default = "@com_google_absl//:LICENSE", allow_single_file = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
         "_exports": attr.label(default = ":exports.awk", allow_single_file = True),
         "_make_prefix": attr.label(default = ":make_prefix", allow_single_file = True),

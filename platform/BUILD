@@ -32,6 +32,7 @@ se_cc_library(
         "//platform/plugin:loader",
         "@com_google_absl//absl/base",
         "@com_google_absl//absl/log",
+        "@com_google_absl//absl/log:globals",
         "@com_google_absl//absl/memory",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/synchronization",
@@ -70,12 +71,14 @@ se_cc_library(
     hdrs = [
         "device_description.h",
         "device_memory.h",
+        "file_path.h",
         "kernel_args.h",
         "kernel_metadata.h",
         "launch_dimensions.h",
         "module.h",
         "module_spec.h",
         "stream_options.h",
+        "version.h",
     ],
     visibility = ["//:__subpackages__"],
     deps = [

@@ -10,7 +10,8 @@
 //   commands->UpdateLaunch(sum, dims, *kernel, PackKernelArgs(other_x, y));
 //
 // It keeps its kernels' modules alive, but not its memory, and may be destroyed
-// with work in flight. A refused call changes nothing. Thread-safe.
+// with work in flight. A refused call changes nothing. Thread-safe. Its
+// executor must outlive it.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_COMMAND_BUFFER_H_
 #define STREAM_EXECUTOR_PLATFORM_COMMAND_BUFFER_H_

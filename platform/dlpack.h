@@ -1,8 +1,7 @@
 // Converts device memory to and from DLPack tensors, without a copy.
 //
 //   DeviceMemory<float> x = *FromDLPack<float>(*executor, managed->dl_tensor);
-//   DLManagedTensor* y = ToDLPack(*executor, memory, {rows,
-//   columns})->release();
+//   DLManagedTensor* y = ToDLPack(*executor, memory, {m, n})->release();
 //
 // It needs <dlpack/dlpack.h>, 0.6 or later, or a framework's copy included
 // first. The library itself doesn't, so stream_executor.h leaves this header

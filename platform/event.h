@@ -3,7 +3,8 @@
 //   producer->RecordEvent(*event);
 //   consumer->WaitFor(*event);
 //
-// Both are thread-safe, and may be destroyed with work in flight.
+// Both are thread-safe, and may be destroyed with work in flight. Their
+// executor must outlive them.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_EVENT_H_
 #define STREAM_EXECUTOR_PLATFORM_EVENT_H_

@@ -1,6 +1,6 @@
 // A loaded kernel, from StreamExecutor::GetKernel. It keeps its module's code
 // and state alive, and may be destroyed while its launches are in flight.
-// Thread-safe.
+// Thread-safe. Its executor must outlive it.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_KERNEL_H_
 #define STREAM_EXECUTOR_PLATFORM_KERNEL_H_

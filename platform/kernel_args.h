@@ -81,6 +81,8 @@ constexpr KernelArgType ArgType() {
     static_assert(
         std::is_trivially_copyable_v<T>,
         "a kernel argument must be device memory or trivially copyable");
+    static_assert(!std::is_convertible_v<T, const DeviceMemoryBase*>,
+                  "pass device memory itself, and not its host address");
     return {sizeof(T),
             KernelArgType::kValue};  // NOLINT(bugprone-sizeof-expression)
   }

@@ -17,6 +17,7 @@ class StreamExecutor;
 class ModuleHandle {
  public:
   constexpr ModuleHandle() = default;
+  // For the library. Not a stable interface.
   constexpr ModuleHandle(uint64_t id, const void* owner)
       : id_(id), owner_(owner) {}
 

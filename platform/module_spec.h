@@ -22,6 +22,8 @@
 #include <utility>
 #include <vector>
 
+#include "stream_executor/platform/file_path.h"
+
 namespace stream_executor::inline v1 {
 
 // The built-in formats, under the names that plans use. Plugins add their own.
@@ -41,10 +43,13 @@ inline constexpr std::string_view kHipSource = "hip_source";
 }  // namespace image_format
 
 namespace internal {
+// Of bytes, or of SPIR-V's words.
 template <typename T>
-concept ByteRange = requires(const T& range) {
+concept ImageRange = requires(const T& range) {
   range.size();
-  requires sizeof(*range.data()) == 1;
+  requires sizeof(*range.data()) == 1 ||
+                   std::is_convertible_v<decltype(range.data()),
+                                         const uint32_t*>;
 };
 }  // namespace internal
 
@@ -57,16 +62,20 @@ class ImageBytes {
   ImageBytes(const void* data, size_t size)
       : view_(static_cast<const char*>(data), size) {}
 
-  template <internal::ByteRange Range>
+  template <internal::ImageRange Range>
   ImageBytes(Range&& range)  // NOLINT(google-explicit-constructor)
-      : ImageBytes(range.data(), range.size()) {
+      : ImageBytes(range.data(), range.size() * sizeof(*range.data())) {
     if constexpr (!std::is_reference_v<Range> &&
                   requires { range.get_allocator(); }) {
       auto owned = std::make_shared<const Range>(std::forward<Range>(range));
-      view_ = {reinterpret_cast<const char*>(owned->data()), owned->size()};
+      view_ = {reinterpret_cast<const char*>(owned->data()), view_.size()};
       owner_ = std::move(owned);
     }
   }
+
+  template <size_t kSize>  // As `xxd -i` writes one.
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  ImageBytes(const unsigned char (&bytes)[kSize]) : ImageBytes(bytes, kSize) {}
 
   // A binary image would end at its first zero byte: pass its size.
   ImageBytes(const char*) = delete;
@@ -104,7 +113,8 @@ class LoaderSpecData {
   const std::vector<std::string>& compiler_options() const {
     return compiler_options_;
   }
-  // Equal for a spec and its copies, until either is changed.
+  // Equal for a spec and its copies, until either is changed. Not a stable
+  // interface.
   uint64_t id() const { return id_; }
 
  protected:
@@ -120,7 +130,8 @@ class LoaderSpecData {
 }  // namespace internal
 
 // The calls of both kinds of spec. `Name` is the kernel's name in a kernel
-// spec, and nothing in a module spec.
+// spec, and nothing in a module spec. The calls are stable, but this name
+// isn't.
 template <typename Spec, typename... Name>
 class LoaderSpec : public internal::LoaderSpecData {
  public:
@@ -130,9 +141,11 @@ class LoaderSpec : public internal::LoaderSpecData {
             std::string(name...)});
     return static_cast<Spec&>(*this);
   }
-  Spec& AddImageOnDisk(std::string_view format, std::string_view path,
-                       Name... name) {
-    Append({std::string(format), {}, std::string(path), std::string(name...)});
+  Spec& AddImageOnDisk(std::string_view format, FilePath path, Name... name) {
+    Append({std::string(format),
+            {},
+            std::string(path.view()),
+            std::string(name...)});
     return static_cast<Spec&>(*this);
   }
 
@@ -146,69 +159,69 @@ class LoaderSpec : public internal::LoaderSpecData {
   Spec& AddCudaCubinInMemory(ImageBytes bytes, Name... name) {
     return AddImageInMemory(image_format::kCubin, std::move(bytes), name...);
   }
-  Spec& AddCudaCubinOnDisk(std::string_view path, Name... name) {
+  Spec& AddCudaCubinOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kCubin, path, name...);
   }
   Spec& AddCudaPtxInMemory(ImageText text, Name... name) {
     return AddImageInMemory(image_format::kPtx, std::move(text), name...);
   }
-  Spec& AddCudaPtxOnDisk(std::string_view path, Name... name) {
+  Spec& AddCudaPtxOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kPtx, path, name...);
   }
   Spec& AddCudaFatbinInMemory(ImageBytes bytes, Name... name) {
     return AddImageInMemory(image_format::kFatbin, std::move(bytes), name...);
   }
-  Spec& AddCudaFatbinOnDisk(std::string_view path, Name... name) {
+  Spec& AddCudaFatbinOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kFatbin, path, name...);
   }
   Spec& AddHsacoInMemory(ImageBytes bytes, Name... name) {
     return AddImageInMemory(image_format::kHsaco, std::move(bytes), name...);
   }
-  Spec& AddHsacoOnDisk(std::string_view path, Name... name) {
+  Spec& AddHsacoOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kHsaco, path, name...);
   }
   Spec& AddOpenCLTextInMemory(ImageText text, Name... name) {
     return AddImageInMemory(image_format::kOpenCL, std::move(text), name...);
   }
-  Spec& AddOpenCLTextOnDisk(std::string_view path, Name... name) {
+  Spec& AddOpenCLTextOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kOpenCL, path, name...);
   }
   Spec& AddOpenCLBinaryInMemory(ImageBytes bytes, Name... name) {
     return AddImageInMemory(image_format::kOpenCLBinary, std::move(bytes),
                             name...);
   }
-  Spec& AddOpenCLBinaryOnDisk(std::string_view path, Name... name) {
+  Spec& AddOpenCLBinaryOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kOpenCLBinary, path, name...);
   }
   Spec& AddSpirvInMemory(ImageBytes bytes, Name... name) {
     return AddImageInMemory(image_format::kSpirv, std::move(bytes), name...);
   }
-  Spec& AddSpirvOnDisk(std::string_view path, Name... name) {
+  Spec& AddSpirvOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kSpirv, path, name...);
   }
   Spec& AddHostObjectInMemory(ImageBytes bytes, Name... name) {
     return AddImageInMemory(image_format::kHost, std::move(bytes), name...);
   }
-  Spec& AddHostObjectOnDisk(std::string_view path, Name... name) {
+  Spec& AddHostObjectOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kHost, path, name...);
   }
   Spec& AddSourceInMemory(ImageText text, Name... name) {
     return AddImageInMemory(image_format::kSource, std::move(text), name...);
   }
-  Spec& AddSourceOnDisk(std::string_view path, Name... name) {
+  Spec& AddSourceOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kSource, path, name...);
   }
   Spec& AddCudaSourceInMemory(ImageText text, Name... name) {
     return AddImageInMemory(image_format::kCudaSource, std::move(text),
                             name...);
   }
-  Spec& AddCudaSourceOnDisk(std::string_view path, Name... name) {
+  Spec& AddCudaSourceOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kCudaSource, path, name...);
   }
   Spec& AddHipSourceInMemory(ImageText text, Name... name) {
     return AddImageInMemory(image_format::kHipSource, std::move(text), name...);
   }
-  Spec& AddHipSourceOnDisk(std::string_view path, Name... name) {
+  Spec& AddHipSourceOnDisk(FilePath path, Name... name) {
     return AddImageOnDisk(image_format::kHipSource, path, name...);
   }
 };

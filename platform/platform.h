@@ -43,6 +43,7 @@ struct ExecutorOptions {
 
 class Platform final {
  public:
+  // For the library. Not a stable interface.
   explicit Platform(std::unique_ptr<internal::PlatformInterface> backend);
   ~Platform();
 
@@ -58,7 +59,7 @@ class Platform final {
   absl::StatusOr<StreamExecutor*> ExecutorForDevice(int ordinal);
 
   // A further executor, with its own modules, memory and streams. It must
-  // outlive all that is made from it.
+  // outlive all that is made from it. The environment doesn't change `options`.
   absl::StatusOr<std::unique_ptr<StreamExecutor>> CreateExecutor(
       int ordinal, const ExecutorOptions& options = {});
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/base/call_once.h"
+#include "absl/log/globals.h"
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -152,9 +153,9 @@ absl::Status PluginRegistry::Register(
   return absl::OkStatus();
 }
 
-absl::Status PluginRegistry::LoadPlugin(std::string_view path) {
+absl::Status PluginRegistry::LoadPlugin(FilePath path) {
   return plugin::LoadPlugins(
-      path, [&](auto backend) { return Register(std::move(backend)); });
+      path.view(), [&](auto backend) { return Register(std::move(backend)); });
 }
 
 absl::StatusOr<Platform*> PluginRegistry::PlatformWithName(
@@ -178,6 +179,9 @@ absl::StatusOr<Platform*> PluginRegistry::PlatformWithName(
 
 std::vector<Platform*> PluginRegistry::AllPlatforms() const {
   absl::call_once(platforms_->read_environment, [&] {
+    if (const char* verbose = std::getenv("STREAMEXEC_VERBOSE");
+        verbose != nullptr && std::string_view(verbose) == "1")
+      absl::SetGlobalVLogLevel(1);
     // A set-user-ID program mustn't run code that its caller names.
     const char* list = secure_getenv("STREAMEXEC_PLUGINS");
     platforms_->environment = plugin::LoadPluginList(

@@ -11,6 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "stream_executor/platform/file_path.h"
 #include "stream_executor/platform/platform.h"
 
 namespace stream_executor::inline v1 {
@@ -20,13 +21,13 @@ class PluginRegistry final {
  public:
   static PluginRegistry& Global();
 
-  // kAlreadyExists if the name is taken.
+  // For built-in backends. Not a stable interface.
   absl::Status Register(std::unique_ptr<internal::PlatformInterface> backend);
   // Registers the platform of a plugin, or of each .so file in a folder.
   // Loading one again does nothing, and one that fails doesn't stop the others.
   // Those in STREAMEXEC_PLUGINS are loaded by the first look-up, which logs any
   // error.
-  absl::Status LoadPlugin(std::string_view path);
+  absl::Status LoadPlugin(FilePath path);
 
   // Ignores letter case and surrounding spaces. kNotFound lists the names.
   absl::StatusOr<Platform*> PlatformWithName(std::string_view name) const;

@@ -5,8 +5,8 @@
 //   stream->Launch(ThreadDim(256), BlockDim(blocks), *kernel, 2.0f, x, y, n);
 //   stream->BlockHostUntilDone();
 //
-// Thread-safe. A refused call leaves the stream usable. After a device fault,
-// every call on the executor's streams reports that fault.
+// Thread-safe. Its executor must outlive it. A refused call leaves the stream
+// usable. After a device fault, every call that queues or waits reports it.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_STREAM_H_
 #define STREAM_EXECUTOR_PLATFORM_STREAM_H_
@@ -14,6 +14,7 @@
 #include <cstdint>
 #include <memory>
 #include <type_traits>
+#include <utility>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
@@ -36,8 +37,8 @@ struct Access;
 
 class Stream final {
  public:
-  // Waits for the queued work, unless the stream is wrapped or this is a host
-  // callback.
+  // Waits for the queued work, unless the stream is wrapped or being captured,
+  // or this is a host callback.
   ~Stream();
 
   StreamExecutor* parent() const { return parent_; }
@@ -74,10 +75,11 @@ class Stream final {
                   kernel, args...);
   }
 
-  // Copies take the source first. Without `size` they copy all of it, and the
-  // destination may be larger. Host memory is read and written in stream order,
-  // and must stay valid until then. A copy with pageable memory may block.
-  // Device memory may belong to any executor of the same platform.
+  // Copies are of bytes, and take the source first. Without `size` they copy
+  // all of it, and the destination may be larger. Host memory is read and
+  // written in stream order, and must stay valid until then. A copy with
+  // pageable memory may block. Device memory may belong to any executor of the
+  // same platform.
 
   absl::Status MemcpyH2D(const void* source,
                          const DeviceMemoryBase& destination, uint64_t size);
@@ -140,6 +142,11 @@ class Stream final {
   absl::Status DoHostCallback(absl::AnyInvocable<void() &&> callback);
   absl::Status DoHostCallbackWithStatus(
       absl::AnyInvocable<absl::Status() &&> callback);
+  template <typename Callback>
+    requires std::is_same_v<std::invoke_result_t<Callback>, absl::Status>
+  absl::Status DoHostCallback(Callback callback) {
+    return DoHostCallbackWithStatus(std::move(callback));
+  }
 
   absl::Status BlockHostUntilDone();
 

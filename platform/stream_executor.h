@@ -12,6 +12,7 @@
 //                        of two executors mixed
 //   kOutOfRange          a slice outside its memory
 //   kNotFound            no such file, kernel, symbol, platform or reference
+//   kAlreadyExists       a platform's name is taken
 //   kFailedPrecondition  no image fits the device; a call in the wrong state,
 //                        in a host callback, in a capture or after fork
 //   kResourceExhausted   out of memory
@@ -47,6 +48,7 @@
 #include "stream_executor/platform/plugin_registry.h"
 #include "stream_executor/platform/scoped_memory.h"
 #include "stream_executor/platform/stream.h"
+#include "stream_executor/platform/version.h"
 // IWYU pragma: end_exports
 
 namespace stream_executor::inline v1 {

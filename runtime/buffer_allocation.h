@@ -123,10 +123,11 @@ class BufferAllocations {
       const RunScalars* scalars = nullptr) const;
 
   // One more than the highest index that is bound.
-  size_t size() const { return has_stray_ ? SIZE_MAX : memory_.size(); }
+  size_t size() const { return memory_.size(); }
 
  private:
   friend class Executable;
+  friend struct internal::Strays;
 
   std::vector<DeviceMemoryBase> memory_;
   bool has_stray_ = false;  // Bind was given an allocation that names nothing.

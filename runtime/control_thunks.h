@@ -37,6 +37,8 @@ class ControlThunk : public Thunk {
   void Release(StreamExecutor& executor) final;
   absl::Status ExecuteOnStream(const ExecuteParams& params) final;
 
+  // The next three are for the runtime. Not a stable interface.
+
   // Finds the mistakes in the flag that need no buffers.
   absl::Status Validate() const;
   // The four bytes that are tested. An error names the thunk.

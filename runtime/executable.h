@@ -88,7 +88,7 @@ class Executable final {
       StreamExecutor& executor, BufferAllocations buffers = {});
 
   // Queues one run. Wrong buffers or scalars are refused before any work is
-  // queued. Only a run that records, as a stream's first does, allocates.
+  // queued. A run allocates only to build a graph, as a stream's first does.
   //
   // If a written allocation overlaps another in memory, the run keeps program
   // order. Runs that may write a module's globals follow one another, even on

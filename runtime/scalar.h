@@ -26,6 +26,10 @@
 
 namespace stream_executor::inline v1 {
 
+namespace internal {
+struct Strays;
+}  // namespace internal
+
 // Names one scalar of one Executable.
 struct Scalar {
   uint32_t index = UINT32_MAX;
@@ -99,9 +103,11 @@ class RunScalars {
                : nullptr;
   }
   // One more than the highest index that is set.
-  size_t size() const { return has_stray_ ? SIZE_MAX : values_.size(); }
+  size_t size() const { return values_.size(); }
 
  private:
+  friend struct internal::Strays;
+
   std::vector<std::optional<ScalarValue>> values_;
   bool has_stray_ = false;  // Set was given a Scalar that names nothing.
 };

@@ -50,8 +50,8 @@ struct InitializeParams {
       ModuleId module, std::string_view name) const;
 
   StreamExecutor* executor = nullptr;
-  absl::Span<const ModuleHandle> modules = {};  // By ModuleId::index.
-  internal::KernelCache* kernel_cache = nullptr;
+  absl::Span<const ModuleHandle> modules = {};    // By ModuleId::index.
+  internal::KernelCache* kernel_cache = nullptr;  // Not a stable interface.
 };
 
 // Valid during the call that it is given to.
@@ -113,7 +113,7 @@ class Thunk {
     return absl::OkStatus();
   }
   // Undoes Initialize, because a later part of the set-up failed. The next run
-  // starts it again.
+  // starts it again. It isn't called at destruction, which must free the rest.
   virtual void Release(StreamExecutor& /*executor*/) {}
 
   // Queues the work. Threads may call it at once, each with its own stream.

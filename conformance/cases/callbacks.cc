@@ -67,8 +67,7 @@ CASE(callback, ErrorIsReturnedOnceAndLaterWorkRuns) {
 
 CASE(callback, FirstOfTwoErrorsIsReturned) {
   for (const char* text : {"first", "second"})
-    MUST(t.stream.DoHostCallbackWithStatus(
-        [text] { return absl::AbortedError(text); }));
+    MUST(t.stream.DoHostCallback([text] { return absl::AbortedError(text); }));
   EXPECT_ERROR(t.stream.BlockHostUntilDone(), kAborted, "first");
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <filesystem>
 
 #include "stream_executor/conformance/internal/case.h"
 #include "stream_executor/conformance/internal/probe.h"
@@ -262,6 +263,18 @@ CASE(image, ChangedBytesOfOneSpecAreNotTakenForTheOldOnes) {
   EXPECT_EQ(t.Call(t.Load(spec), "answer"), 2);
   std::fill(bytes.begin(), bytes.end(), '{');
   ExpectRefused(t, spec);
+}
+
+CASE(image, MayBeAnArrayOrWordsOrAFilesystemPath) {
+  static constexpr unsigned char kArray[] = {1, 0, 2};
+  MultiModuleLoaderSpec spec;
+  spec.AddCudaCubinInMemory(kArray)
+      .AddSpirvInMemory(std::vector<uint32_t>{3, 4})
+      .AddHsacoOnDisk(std::filesystem::path("a") / "b");
+  EXPECT_EQ(spec.images()[0].bytes.view(), std::string_view("\1\0\2", 3));
+  EXPECT_EQ(spec.images()[1].bytes.view(),
+            std::string_view("\3\0\0\0\4\0\0\0", 8));
+  EXPECT(spec.images()[2].path == "a/b");
 }
 
 CASE(image, EachNamedCallAddsItsFormat) {

@@ -3,8 +3,8 @@
 //
 //   struct LoggedStream : ForwardingStream {
 //     using ForwardingStream::ForwardingStream;
-//     absl::Status Launch(KernelInterface& kernel, const LaunchDimensions&
-//     dims,
+//     absl::Status Launch(KernelInterface& kernel,
+//                         const LaunchDimensions& dims,
 //                         KernelArgs args) override {
 //       LOG(INFO) << kernel.name();
 //       return ForwardingStream::Launch(kernel, dims, args);

@@ -13,7 +13,7 @@ namespace stream_executor::inline v1::internal {
 absl::StatusOr<SharedLibrary> SharedLibrary::Open(
     absl::Span<const std::string> names, const char* override_variable) {
   constexpr int kFlags = RTLD_NOW | RTLD_LOCAL;
-  if (const char* path = std::getenv(override_variable);
+  if (const char* path = secure_getenv(override_variable);
       path != nullptr && *path != '\0') {
     if (void* handle = dlopen(path, kFlags)) return SharedLibrary(handle, path);
     return absl::UnavailableError(absl::StrCat("can't open the library that ",

@@ -14,7 +14,7 @@
  * A plugin supplies primitives. The library adds checks, module counting, the
  * allocator and command buffers, so a plugin can rely on this:
  *   - Arguments are valid: sizes aren't zero, ranges fit, and launches match
- * the signature and limits that the plugin gave.
+ *     the signature and limits that the plugin gave.
  *   - Calls that queue work on one stream come one at a time. All others may
  *     come from any thread at once.
  *   - No call comes from inside a host function, or after fork.
@@ -70,9 +70,7 @@ typedef struct SeError SeError;
 #define SE_RESOURCE_EXHAUSTED 8  /* Out of memory. */
 #define SE_FAILED_PRECONDITION 9 /* An image for another device. */
 #define SE_UNIMPLEMENTED 12
-#define SE_INTERNAL                                        \
-  13 /* The driver failed, and the device is still usable. \
-      */
+#define SE_INTERNAL 13    /* The driver failed, but the device still works. */
 #define SE_UNAVAILABLE 14 /* No driver or no device. Say what to install. */
 /* The device is unusable until it is closed. From then on each wait and poll
  * must return this, as soon as the work that it covers has stopped. */
@@ -92,9 +90,7 @@ typedef struct SeLibrary {
 /* ----------------------------------------------------------------- Devices */
 
 #define SE_DEVICE_OTHER 0 /* An accelerator or a simulator. */
-#define SE_DEVICE_GPU                                    \
-  1 /* Chosen before the host when no platform is named. \
-     */
+#define SE_DEVICE_GPU 1   /* By default, chosen before the host. */
 #define SE_DEVICE_CPU 2
 
 /* Capabilities. Others follow from the optional entries that a plugin has. */
@@ -166,8 +162,7 @@ typedef struct SeKernelInfo {
   uint32_t registers_per_thread;  /* 0 if unknown. */
   uint64_t max_threads_per_block; /* 0 for the device's limit. */
   uint64_t static_shared_bytes;
-  uint64_t
-      required_threads[3]; /* The one shape of block that it takes, or 0s. */
+  uint64_t required_threads[3]; /* The only block that it takes, or 0s. */
 } SeKernelInfo;
 
 /* ---------------------------------------------------------------- Launches */
@@ -209,8 +204,7 @@ typedef struct SeLaunch {
 typedef struct SeCommand {
   uint32_t struct_size;
   uint32_t kind;
-  const uint32_t*
-      after; /* The indices of earlier commands that it waits for. */
+  const uint32_t* after; /* The earlier commands that it waits for. */
   uint64_t after_count;
   const SeLaunch* launch;
   SeAddress source;      /* Of a copy. */

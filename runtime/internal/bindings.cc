@@ -6,15 +6,20 @@
 #include "stream_executor/runtime/internal/errors.h"
 
 namespace stream_executor::inline v1::internal {
+
+struct Strays {
+  static bool In(const auto& inputs) { return inputs.has_stray_; }
+};
+
 namespace {
 
-absl::Status CheckCount(const char* kind, size_t given, size_t declared) {
-  if (given <= declared) [[likely]]
+absl::Status CheckCount(const char* kind, const auto& inputs, size_t declared) {
+  if (inputs.size() <= declared && !Strays::In(inputs)) [[likely]]
     return absl::OkStatus();
   return absl::InvalidArgumentError(absl::StrCat(
       "the run gives ",
-      given == SIZE_MAX ? absl::StrCat("a ", kind, " that names nothing")
-                        : absl::StrCat(kind, " ", given - 1),
+      Strays::In(inputs) ? absl::StrCat("a ", kind, " that names nothing")
+                         : absl::StrCat(kind, " ", inputs.size() - 1),
       ", but the executable declares only ", declared));
 }
 
@@ -39,7 +44,7 @@ absl::Status CheckBinding(const LoadedProgram& loaded, uint32_t allocation,
 
 absl::Status CheckBindingCount(const Program& program,
                                const BufferAllocations& buffers) {
-  return CheckCount("buffer", buffers.size(), program.allocations().size());
+  return CheckCount("buffer", buffers, program.allocations().size());
 }
 
 Bindings::Bindings(const LoadedProgram& loaded)
@@ -134,8 +139,7 @@ absl::Status Bindings::SetBuffer(uint32_t index,
 
 absl::Status Bindings::SetScalars(const RunScalars* scalars) {
   if (scalars != nullptr)
-    SE_RETURN_IF_ERROR(
-        CheckCount("scalar", scalars->size(), converted_.size()));
+    SE_RETURN_IF_ERROR(CheckCount("scalar", *scalars, converted_.size()));
   for (uint32_t i = 0; i < converted_.size(); ++i) {
     const ScalarValue* value = scalars ? scalars->Find({i}) : nullptr;
     if (value == nullptr) {

@@ -9,12 +9,16 @@
 #include "absl/strings/str_cat.h"
 #include "nlohmann/json.hpp"
 #include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/platform/version.h"
 #include "stream_executor/tools/plan/numbers.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
 
-constexpr char kVersion[] = "1.0.0";
+std::string Version() {
+  return absl::StrCat(STREAMEXEC_VERSION_MAJOR, ".", STREAMEXEC_VERSION_MINOR,
+                      ".", STREAMEXEC_VERSION_PATCH);
+}
 
 constexpr char kMainHelp[] = R"(Examples:
   streamexec devices
@@ -216,7 +220,7 @@ class CommandLine {
     app_.get_formatter()->right_column_width(52);
     app_.get_formatter()->label("SUBCOMMAND", "COMMAND");
     app_.set_help_flag("-h,--help", "Print this help");
-    app_.set_version_flag("--version", kVersion, "Print the version");
+    app_.set_version_flag("--version", Version(), "Print the version");
 
     AddRun(Add("run", "Run a plan, and check its results", kRunHelp,
                [this] { return std::bind_front(Run, run_); }),
@@ -253,8 +257,8 @@ class CommandLine {
       return Invocation{{}, Say("help", app_.help(), app_.help())};
     } catch (const CLI::CallForVersion&) {
       return Invocation{{},
-                        Say("version", kVersion,
-                            absl::StrCat("streamexec ", kVersion, "\n"))};
+                        Say("version", Version(),
+                            absl::StrCat("streamexec ", Version(), "\n"))};
     } catch (const CLI::ParseError& error) {
       status = absl::InvalidArgumentError(error.what());
     }

@@ -6,6 +6,7 @@
 
 #include "includes.inc"
 #include "stream_executor/backends/cuda/cuda.h"
+#include "stream_executor/backends/opencl/opencl.h"
 #include "stream_executor/platform/dlpack.h"
 #include "stream_executor/runtime/executable.h"
 
@@ -42,6 +43,7 @@ struct Surroundings {
 #include "fragments.inc"
 
 int main() {
+  if (se::opencl::ShareContext(nullptr, nullptr).ok()) return 1;
   README_1().Run();
   modules_1 modules;
   modules.Run();
