@@ -82,6 +82,7 @@ se_cc_library(
     ],
     visibility = ["//:__subpackages__"],
     deps = [
+        "//platform/internal:unique_id",
         "@com_google_absl//absl/container:inlined_vector",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",

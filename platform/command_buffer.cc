@@ -1,12 +1,12 @@
 #include "stream_executor/platform/command_buffer.h"
 
-#include <exception>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/internal/access.h"
 #include "stream_executor/platform/internal/commands/command_buffer_state.h"
+#include "stream_executor/platform/internal/exceptions.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/internal/work_checks.h"
@@ -68,17 +68,6 @@ absl::StatusOr<Operands> Test(StreamExecutor* parent, Command::Kind kind,
   return Operands{.kind = kind, .source = *flag.ByteSlice(0, sizeof(int32_t))};
 }
 
-absl::Status CallRecorder(CommandBuffer::Recorder record, Stream& stream) {
-  try {
-    return record(stream);
-  } catch (const std::exception& exception) {
-    return absl::InternalError(
-        absl::StrCat("the work to capture threw: ", exception.what()));
-  } catch (...) {
-    return absl::InternalError("the work to capture threw");
-  }
-}
-
 absl::StatusOr<Operands> Capture(StreamExecutor* parent,
                                  CommandBuffer::Recorder record) {
   ExecutorState& executor = Access::State(*parent);
@@ -89,8 +78,9 @@ absl::StatusOr<Operands> Capture(StreamExecutor* parent,
   SE_ASSIGN_OR_RETURN(auto recorder, executor.TakeRecorder());
   SE_RETURN_IF_ERROR(recorder->Queue(
       [](StreamInterface& stream) { return stream.BeginCapture(); }));
-  absl::Status status =
-      CallRecorder(record, *Access::NewStream(parent, recorder));
+  absl::Status status = internal::CallUser("the work to capture", [&] {
+    return record(*Access::NewStream(parent, recorder));
+  });
   struct Captured {
     std::vector<std::shared_ptr<const void>> retained;
     std::shared_ptr<internal::CapturedWork> work;

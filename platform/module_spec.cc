@@ -1,25 +1,17 @@
 #include "stream_executor/platform/module_spec.h"
 
-#include <atomic>
+#include "stream_executor/platform/internal/unique_id.h"
 
 namespace stream_executor::inline v1::internal {
-namespace {
-
-uint64_t NewSpecId() {
-  static std::atomic<uint64_t> last = 0;
-  return ++last;
-}
-
-}  // namespace
 
 void LoaderSpecData::Append(ImageSpec image) {
   images_.push_back(std::move(image));
-  id_ = NewSpecId();
+  id_ = NewId<LoaderSpecData>();
 }
 
 void LoaderSpecData::AppendCompilerOption(std::string option) {
   compiler_options_.push_back(std::move(option));
-  id_ = NewSpecId();
+  id_ = NewId<LoaderSpecData>();
 }
 
 }  // namespace stream_executor::inline v1::internal

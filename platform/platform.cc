@@ -90,7 +90,9 @@ const std::string& Platform::Name() const { return backend_->name(); }
 
 absl::StatusOr<int> Platform::VisibleDeviceCount() {
   SE_RETURN_IF_ERROR(ProcessState::CheckMayCallDriver());
-  return backend_->DeviceCount();
+  absl::StatusOr<int> count = backend_->DeviceCount();
+  if (count.ok() && backend_->has_driver()) ProcessState::WatchForks();
+  return count;
 }
 
 absl::StatusOr<DeviceDescription> Platform::DescribeDevice(int ordinal) {
@@ -116,7 +118,7 @@ absl::StatusOr<std::unique_ptr<StreamExecutor>> Platform::CreateExecutor(
   SE_ASSIGN_OR_RETURN(auto backend, backend_->CreateExecutor(ordinal));
   std::call_once(executors_->watched, [] {
     ProcessState::Watch();
-    std::atexit(internal::ExecutorState::FinishLayersAtExit);
+    std::atexit(internal::ExecutorState::FinishAtExit);
   });
   std::string name = absl::StrCat(Name(), ":", ordinal);
   if (!options.trace_file.empty()) {
@@ -129,7 +131,7 @@ absl::StatusOr<std::unique_ptr<StreamExecutor>> Platform::CreateExecutor(
         std::make_unique<internal::layers::Checker>(std::move(backend), this);
   }
   SE_ASSIGN_OR_RETURN(auto reaper, internal::Reaper::Start());
-  return absl::WrapUnique(new StreamExecutor(
+  return absl::WrapUnique(::new StreamExecutor(
       this, ordinal,
       std::make_unique<internal::ExecutorState>(
           this, std::move(name), std::move(backend), std::move(reaper),

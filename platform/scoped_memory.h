@@ -1,5 +1,6 @@
 // Memory that is freed when its holder is destroyed. Freeing doesn't wait, and
-// is safe against work already queued.
+// is safe against work already queued on the streams of its executor and its
+// peers.
 //
 //   ScopedDeviceMemory<float> x(executor, *executor->AllocateArray<float>(n));
 //   HostMemory pinned = *executor->AllocateHostMemory(n * sizeof(float));

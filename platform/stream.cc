@@ -1,6 +1,5 @@
 #include "stream_executor/platform/stream.h"
 
-#include <atomic>
 #include <optional>
 #include <utility>
 
@@ -9,6 +8,7 @@
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/internal/streams/own_wait.h"
+#include "stream_executor/platform/internal/unique_id.h"
 #include "stream_executor/platform/layers/layer.h"
 
 namespace stream_executor::inline v1 {
@@ -20,11 +20,6 @@ using internal::ProcessState;
 using internal::StagedCopier;
 using internal::StreamInterface;
 using internal::StreamState;
-
-uint64_t NewId() {
-  static std::atomic<uint64_t> last = 0;
-  return ++last;
-}
 
 // Closes a stream once its work has finished, without waiting for that.
 void CloseLater(ExecutorState& executor, std::shared_ptr<StreamState> stream) {
@@ -120,7 +115,7 @@ Stream::Stream(StreamExecutor* parent, std::shared_ptr<StreamState> state,
       state_(std::move(state)),
       lifetime_(std::make_shared<char>()),
       priority_(priority),
-      id_(NewId()) {
+      id_(internal::NewId<Stream>()) {
   internal::layers::SetStreamId(state_->backend(), id_);
 }
 

@@ -27,14 +27,6 @@ using internal::ModuleTable;
 using internal::ProcessState;
 using internal::StreamState;
 
-void WaitAndDelete(ExecutorState* state) {
-  if (const absl::Status status = state->streams->Now().Wait(); !status.ok()) {
-    LOG(ERROR) << "leaving " << state->name << " open: " << status.message();
-    return internal::Abandon(state);
-  }
-  delete state;
-}
-
 absl::Status CheckHandle(const ExecutorState& state, ModuleHandle module) {
   SE_RETURN_IF_ERROR(ProcessState::CheckNotForked());
   if (!module) return absl::InvalidArgumentError("the module handle is empty");
@@ -92,6 +84,11 @@ void TraceLoad(ExecutorState& state, const ModuleTable::Acquired& acquired) {
     state.tracer->NoteSharedLoad();
 }
 
+ModuleHandle KeepAsLoad(ExecutorState& state, ModuleTable::Acquired acquired) {
+  TraceLoad(state, acquired);
+  return {state.modules.KeepAsLoad(std::move(acquired.module)), &state};
+}
+
 absl::Status WaitForAll(ExecutorState& state) {
   const auto wait = [&] {
     SE_RETURN_IF_ERROR(state.streams->OwnWork().Wait());
@@ -124,19 +121,31 @@ StreamExecutor::StreamExecutor(Platform* platform, int ordinal,
 
 StreamExecutor::~StreamExecutor() {
   if (internal::AbandonIfGone(state_)) return;
-  if (ProcessState::InCallback()) {
-    // The work to wait for may include this callback.
-    ExecutorState* state = state_.release();
-    try {
-      std::thread(WaitAndDelete, state).detach();
-    } catch (const std::system_error&) {
-      internal::Abandon(state);
-    }
+  if (const absl::Status status = state_->streams->Now().Wait(); !status.ok()) {
+    LOG(ERROR) << "leaving " << name() << " open: " << status.message();
+    internal::Abandon(state_.release());
     return;
   }
-  // What the reaper still holds may call this object as it is destroyed.
-  WaitAndDelete(state_.get());
+  // Not by reset(), since what the reaper holds may call this object meanwhile.
+  delete state_.get();  // NOLINT(readability-uniqueptr-delete-release)
   static_cast<void>(state_.release());
+}
+
+void StreamExecutor::operator delete(StreamExecutor* executor,
+                                     std::destroying_delete_t) {
+  const auto destroy = [executor] {
+    executor->~StreamExecutor();
+    ::operator delete(executor);
+  };
+  // The destructor would wait for the thread that it runs on.
+  if (ProcessState::Gone() ||
+      !(ProcessState::InCallback() || executor->state_->reaper->IsThisThread()))
+    return destroy();
+  try {
+    std::thread(destroy).detach();
+  } catch (const std::system_error&) {
+    internal::Abandon(executor);
+  }
 }
 
 const std::string& StreamExecutor::name() const { return state_->name; }
@@ -167,9 +176,7 @@ absl::StatusOr<ModuleHandle> StreamExecutor::LoadModule(
   SE_ASSIGN_OR_RETURN(ModuleTable::Acquired acquired,
                       state_->health->Observe(state_->modules.Acquire(
                           spec, ModuleTable::SpecKind::kModule, options)));
-  TraceLoad(*state_, acquired);
-  return ModuleHandle(state_->modules.KeepAsLoad(std::move(acquired.module)),
-                      state_.get());
+  return KeepAsLoad(*state_, std::move(acquired));
 }
 
 std::vector<absl::StatusOr<ModuleHandle>> StreamExecutor::LoadModules(
@@ -183,9 +190,7 @@ std::vector<absl::StatusOr<ModuleHandle>> StreamExecutor::LoadModules(
   for (size_t i = 0; i < specs.size(); ++i) {
     if (auto known = state_->modules.AcquireKnown(
             specs[i], ModuleTable::SpecKind::kModule, options)) {
-      TraceLoad(*state_, *known);
-      results[i] = ModuleHandle(
-          state_->modules.KeepAsLoad(std::move(known->module)), state_.get());
+      results[i] = KeepAsLoad(*state_, *std::move(known));
     } else {
       unknown.push_back(i);
     }
@@ -260,6 +265,7 @@ absl::StatusOr<ModuleInfo> StreamExecutor::GetModuleInfo(
 }
 
 ModuleStatistics StreamExecutor::GetModuleStatistics() const {
+  if (ProcessState::Forked()) return {};
   return state_->modules.GetStatistics();
 }
 
@@ -297,6 +303,7 @@ absl::Status StreamExecutor::TrimMemory() {
 }
 
 AllocatorStatistics StreamExecutor::GetAllocatorStatistics() const {
+  if (ProcessState::Forked()) return {};
   return state_->allocator.GetStatistics();
 }
 

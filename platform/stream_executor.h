@@ -5,7 +5,7 @@
 //   ModuleHandle module = *executor->LoadModule(spec);
 //   std::unique_ptr<Kernel> kernel = *executor->GetKernel(module, "saxpy");
 //
-// Any thread may call anything. Nothing aborts or throws, and the codes mean
+// Any thread may call anything. Errors are statuses, and the codes mean
 // the same on every backend:
 //
 //   kInvalidArgument     wrong arguments or sizes, a malformed image, objects
@@ -27,6 +27,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -62,6 +63,8 @@ class StreamExecutor final {
  public:
   // Waits for all work, then frees what is left.
   ~StreamExecutor();
+  // Leaves that to another thread where this one can't wait: in a callback.
+  void operator delete(StreamExecutor* executor, std::destroying_delete_t);
 
   // The device.
 
@@ -115,6 +118,7 @@ class StreamExecutor final {
   }
 
   absl::StatusOr<ModuleInfo> GetModuleInfo(ModuleHandle module) const;
+  // Statistics are all zero in the child of a fork.
   ModuleStatistics GetModuleStatistics() const;
 
   // Memory.

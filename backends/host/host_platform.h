@@ -15,6 +15,7 @@ class HostPlatform final : public internal::PlatformInterface {
  public:
   const std::string& name() const override { return name_; }
   int priority() const override { return 0; }
+  bool has_driver() const override { return false; }
 
   absl::StatusOr<int> DeviceCount() override { return 1; }
   absl::StatusOr<DeviceDescription> DescribeDevice(int ordinal) override;

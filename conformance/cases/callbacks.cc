@@ -194,5 +194,39 @@ CASE(callback, MayDestroyItsOwnStreamWhoseLaterWorkStillRuns) {
   EXPECT(stream == nullptr);
 }
 
+CASE(callback, MayDestroyItsExecutorWhileCapturedWorkStillHoldsItsMemory) {
+  t.Require(t.can.stream_capture, "the device can't capture a stream");
+  struct Held {
+    ~Held() {
+      memory = {};
+      released.Open();
+    }
+    ScopedDeviceMemory<int> memory;
+    Latch released;
+  };
+  auto executor = MUST(t.platform.CreateExecutor(t.ordinal));
+  auto stream = MUST(executor->CreateStream());
+  auto commands = MUST(executor->CreateCommandBuffer());
+  auto held = std::make_shared<Held>();
+  held->memory = {executor.get(), MUST(executor->Allocate(4))};
+  const Latch released = held->released;
+  MUST(commands->AddCaptured([&](Stream& capturing) {
+    absl::Status status = capturing.MemZero(*held->memory);
+    status.Update(capturing.RetainInCapture(std::move(held)));
+    return status;
+  }));
+  const Gate gate(t, *stream);
+  const Latch returned;
+  MUST(stream->DoHostCallback([&, returned] {
+    commands.reset();
+    stream.reset();
+    executor.reset();
+    returned.Open();
+  }));
+  gate.Open();
+  returned.Wait();
+  EXPECT(t.Eventually([&] { return released.is_open(); }));
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::conformance

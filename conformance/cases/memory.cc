@@ -203,6 +203,25 @@ CASE(allocator, TrimGivesBackAllButWhatIsLive) {
   EXPECT_EQ(probe.frees.load(), probe.allocations.load());
 }
 
+CASE(allocator, GivesBackOutgrownMemoryBesideAnExportedStream) {
+  t.Require(t.can.native_handles, "the device has no native handles");
+  StreamExecutor& fresh = t.NewExecutor();
+  Stream& exported = t.NewStream(&fresh);
+  MUST(exported.native_handle());
+  // Each is too large for all before it. Giving those back is opportunistic.
+  uint64_t taken = 0;
+  uint64_t reserved = 0;
+  while (reserved == taken) {
+    EXPECT(taken < t.device.memory_bytes / 2 && taken < (1 << 30));
+    const uint64_t size = fresh.GetAllocatorStatistics().largest_free_block + 1;
+    MUST(fresh.Deallocate(MUST(fresh.Allocate(size))));
+    MUST(exported.BlockHostUntilDone());
+    const AllocatorStatistics held = fresh.GetAllocatorStatistics();
+    taken += held.largest_free_block;
+    reserved = held.reserved_bytes;
+  }
+}
+
 CASE(allocator, KeepsToItsLimit) {
   StreamExecutor& limited = t.NewExecutor({.memory_limit = 4 * kMiB});
   t.Uninitialized(3 * kMiB, &limited);

@@ -3,6 +3,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <atomic>
+
+#include "absl/time/clock.h"
 #include "stream_executor/conformance/internal/case.h"
 
 namespace stream_executor::inline v1::conformance {
@@ -79,7 +82,7 @@ LAST_CASE_OF_PROCESS(fault, EndsALoopThatWouldNeverEnd) {
   MUST(commands.End());
   MUST(commands.Finalize());
   commands.Submit(t.stream).IgnoreError();
-  EXPECT_ERROR(t.stream.BlockHostUntilDone(), kInternal);
+  EXPECT_ERROR(t.stream.BlockHostUntilDone(), kInternal, "trap_if");
 }
 
 // Runs `child` in a fork, and gives the exit status that it returns.
@@ -170,6 +173,41 @@ LAST_CASE_OF_PROCESS(exit, WithLiveObjectsAndWorkInFlightIsClean) {
   }
   MUST(t.executor.Deallocate(freed));
   MUST(t.executor.UnloadModule(unloaded));
+  t.PassAndExit();
+}
+
+// Made before the library first runs, and so destroyed after its exit handler.
+struct Statics {
+  ~Statics() {
+    const bool was_used = stream != nullptr;
+    stream.reset();
+    if (was_used && !finished) _exit(9);
+  }
+
+  std::atomic<bool> finished = false;
+  std::unique_ptr<StreamExecutor> executor;
+  std::unique_ptr<Kernel> kernel;
+  ScopedDeviceMemory<int> memory;
+  HostMemory pinned;
+  std::unique_ptr<Event> event;
+  std::unique_ptr<CommandBuffer> commands;
+  std::unique_ptr<Stream> stream;
+} statics;
+
+LAST_CASE_OF_PROCESS(exit, LetsWorkFinishBeforeStaticObjectsAreDestroyed) {
+  statics.executor = MUST(t.platform.CreateExecutor(t.ordinal));
+  StreamExecutor& executor = *statics.executor;
+  statics.kernel =
+      MUST(executor.GetKernel(KernelSpecOf(t.Image(Module::kSmall), "twice")));
+  statics.memory = {&executor, MUST(executor.Allocate(4))};
+  statics.pinned = MUST(executor.AllocateHostMemory(4));
+  statics.event = MUST(executor.CreateEvent());
+  statics.commands = MUST(executor.CreateCommandBuffer());
+  statics.stream = MUST(executor.CreateStream());
+  MUST(statics.stream->DoHostCallback([] {
+    absl::SleepFor(absl::Milliseconds(100));  // Until the exit has begun.
+    statics.finished = true;
+  }));
   t.PassAndExit();
 }
 

@@ -223,6 +223,8 @@ class PlatformInterface {
   // The host's is 0, and platforms below it are opened only if there is no
   // host.
   virtual int priority() const = 0;
+  // Whether counting the devices opens a driver, which a fork then ruins.
+  virtual bool has_driver() const { return true; }
 
   // At least 1, or kUnavailable with what was looked for and what to install.
   virtual absl::StatusOr<int> DeviceCount() = 0;

@@ -105,7 +105,7 @@ se_cc_library(
     srcs = ["symbol_names.cc"],
     hdrs = ["symbol_names.h"],
     deps = _STATUS + [
-        ":image_info",
+        "@com_google_absl//absl/base",
         "@com_google_absl//absl/types:span",
     ],
 )

@@ -22,8 +22,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "absl/types/span.h"
-#include "stream_executor/platform/images/image_info.h"
-#include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
@@ -52,8 +50,8 @@ std::string SourceName(std::string_view demangled) {
   return absl::StrReplaceAll(demangled, {{"(anonymous namespace)::", ""}});
 }
 
-// One spelling for `const float *` and `float const*`: no spaces, and `const`
-// just before the declarator or separator that ends its type.
+// One spelling for `const float *` and `float const*`: no spaces, no suffix on
+// a number, and `const` just before what ends its type.
 std::string Canonical(std::string_view name) {
   std::string result;
   std::vector<bool> const_pending = {false};  // For each open bracket.
@@ -64,6 +62,8 @@ std::string Canonical(std::string_view name) {
       const std::string_view word = name.substr(start, i - start);
       if (word == "const") {
         const_pending.back() = true;
+      } else if (absl::ascii_isdigit(word.front())) {
+        result += word.substr(0, word.find_last_not_of("uUlL") + 1);
       } else if (!word.starts_with("__restrict")) {
         result += word;
       }
@@ -134,19 +134,6 @@ absl::Status NotFound(std::string_view wanted,
       names.empty() ? "; there are none" : SuggestNames(wanted, names)));
 }
 
-template <typename Info>
-absl::StatusOr<const Info*> FindIn(const std::vector<Info>& infos,
-                                   std::string_view wanted,
-                                   std::string_view kind) {
-  const auto exact = std::ranges::find(infos, wanted, &Info::name);
-  if (exact != infos.end()) return &*exact;
-  std::vector<std::string_view> names;
-  names.reserve(infos.size());
-  for (const Info& info : infos) names.push_back(info.name);
-  SE_ASSIGN_OR_RETURN(const size_t index, FindSymbol(wanted, names, kind));
-  return &infos[index];
-}
-
 }  // namespace
 
 std::string Demangle(std::string_view name) {
@@ -159,44 +146,42 @@ std::string Demangle(std::string_view name) {
   return demangled ? std::string(demangled.get()) : mangled;
 }
 
-absl::StatusOr<size_t> FindSymbol(std::string_view wanted,
-                                  absl::Span<const std::string_view> names,
-                                  std::string_view kind) {
-  const auto exact = std::ranges::find(names, wanted);
-  if (exact != names.end()) return static_cast<size_t>(exact - names.begin());
+SymbolIndex::SymbolIndex(absl::Span<const std::string> names,
+                         std::string_view kind)
+    : names_(names), kind_(kind), sorted_(names.size()) {
+  std::iota(sorted_.begin(), sorted_.end(), size_t{0});
+  std::ranges::sort(sorted_, {}, [&](size_t i) { return name(i); });
+}
 
-  const std::string key =
-      Canonical(SourceName(absl::StripAsciiWhitespace(wanted)));
-  std::vector<std::string> source_names;
-  std::vector<size_t> matches;
-  for (size_t i = 0; i < names.size(); ++i) {
-    source_names.push_back(SourceName(Demangle(names[i])));
-    const std::string whole = Canonical(source_names.back());
+void SymbolIndex::IndexSourceNames() const {
+  for (size_t i = 0; i < names_.size(); ++i) {
+    source_names_.push_back(SourceName(Demangle(names_[i])));
+    const std::string whole = Canonical(source_names_.back());
     const std::string_view function = DropGroup(whole, '(', ')');
-    if (key == whole || key == function ||
-        key == DropGroup(function, '<', '>')) {
-      matches.push_back(i);
-    }
+    const std::string_view bare = DropGroup(function, '<', '>');
+    by_spelling_.emplace(whole, i);
+    if (function != whole) by_spelling_.emplace(function, i);
+    if (bare != function) by_spelling_.emplace(bare, i);
   }
-  if (matches.size() == 1) return matches[0];
-  if (matches.empty()) return NotFound(wanted, source_names, kind);
-  std::vector<std::string> candidates;
-  candidates.reserve(matches.size());
-  for (const size_t i : matches) candidates.push_back(source_names[i]);
+}
+
+absl::StatusOr<size_t> SymbolIndex::Find(std::string_view wanted) const {
+  const auto exact = std::ranges::lower_bound(
+      sorted_, wanted, {}, [&](size_t i) { return name(i); });
+  if (exact != sorted_.end() && name(*exact) == wanted) return *exact;
+
+  absl::call_once(demangled_, [&] { IndexSourceNames(); });
+  const auto [first, end] = by_spelling_.equal_range(
+      Canonical(SourceName(absl::StripAsciiWhitespace(wanted))));
+  if (first == end) return NotFound(wanted, source_names_, kind_);
+  if (std::next(first) == end) return first->second;
+  std::vector<std::string_view> candidates;
+  for (auto match = first; match != end; ++match)
+    candidates.push_back(source_names_[match->second]);
   return absl::InvalidArgumentError(
-      absl::StrCat(kind, " name '", wanted, "' is ambiguous: it may mean ",
+      absl::StrCat(kind_, " name '", wanted, "' is ambiguous: it may mean ",
                    QuotedList(candidates, " or "),
                    ". Give one of those, or its mangled name"));
-}
-
-absl::StatusOr<const KernelInfo*> FindKernel(const ImageInfo& image,
-                                             std::string_view wanted) {
-  return FindIn(image.kernels, wanted, "kernel");
-}
-
-absl::StatusOr<const GlobalInfo*> FindGlobal(const ImageInfo& image,
-                                             std::string_view wanted) {
-  return FindIn(image.globals, wanted, "global");
 }
 
 std::vector<std::string> NearestNames(std::string_view wanted,

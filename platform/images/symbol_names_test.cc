@@ -10,7 +10,7 @@
 namespace stream_executor::inline v1::images {
 namespace {
 
-constexpr std::string_view kNames[] = {
+const std::string kNames[] = {
     "_Z5scaleIfEvPT_S0_",          // void scale<float>(float*, float)
     "_Z5scaleIdEvPT_S0_",          // void scale<double>(double*, double)
     "_Z1fPi",                      // f(int*)
@@ -18,7 +18,12 @@ constexpr std::string_view kNames[] = {
     "_ZN2ns7counterE",             // ns::counter
     "_ZN12_GLOBAL__N_16hiddenEv",  // (anonymous namespace)::hidden()
     "saxpy",
+    "_Z4tileILj256EEvv",  // void tile<256u>()
 };
+
+absl::StatusOr<size_t> Find(std::string_view wanted) {
+  return SymbolIndex(kNames, "kernel").Find(wanted);
+}
 
 TEST(SymbolNames, FindsBySourceOrMangledName) {
   const std::pair<const char*, size_t> cases[] = {
@@ -27,27 +32,26 @@ TEST(SymbolNames, FindsBySourceOrMangledName) {
       {"f(const int *)", 3}, {"f(int const*)", 3},
       {"ns::counter", 4},    {"::ns::counter", 4},
       {"hidden(void)", 5},   {"saxpy", 6},
+      {"tile<256>", 7},      {"tile<256u>", 7},
   };
   for (const auto& [wanted, index] : cases) {
-    EXPECT_EQ(FindSymbol(wanted, kNames, "kernel").value_or(99), index)
-        << wanted;
+    EXPECT_EQ(Find(wanted).value_or(99), index) << wanted;
   }
 }
 
 TEST(SymbolNames, AmbiguityListsTheCandidates) {
-  EXPECT_TRUE(Fails(FindSymbol("scale", kNames, "kernel").status(),
+  EXPECT_TRUE(Fails(Find("scale").status(),
                     "'scale<float>(float*, float)' or 'scale<double>("));
-  EXPECT_TRUE(Fails(FindSymbol("f", kNames, "kernel").status(), "'f(int*)'"));
+  EXPECT_TRUE(Fails(Find("f").status(), "'f(int*)'"));
 }
 
 TEST(SymbolNames, MissListsNearNames) {
   EXPECT_EQ(
-      FindSymbol("saxyp", kNames, "kernel").status(),
+      Find("saxyp").status(),
       absl::NotFoundError("no kernel named 'saxyp'; did you mean 'saxpy'?"));
-  EXPECT_TRUE(Fails(FindSymbol("counter", kNames, "global").status(),
-                    "did you mean 'ns::counter'?",
+  EXPECT_TRUE(Fails(Find("counter").status(), "did you mean 'ns::counter'?",
                     absl::StatusCode::kNotFound));
-  EXPECT_EQ(FindSymbol("x", {}, "global").status().message(),
+  EXPECT_EQ(SymbolIndex({}, "global").Find("x").status().message(),
             "no global named 'x'; there are none");
 }
 

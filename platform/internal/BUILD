@@ -76,3 +76,19 @@ se_cc_library(
     name = "counter",
     hdrs = ["counter.h"],
 )
+
+se_cc_library(
+    name = "unique_id",
+    hdrs = ["unique_id.h"],
+)
+
+se_cc_library(
+    name = "exceptions",
+    srcs = ["exceptions.cc"],
+    hdrs = ["exceptions.h"],
+    deps = [
+        "@com_google_absl//absl/functional:function_ref",
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
+    ],
+)

@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/internal/backoff.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/layers/checker/checker.h"
@@ -65,6 +66,21 @@ absl::Status CheckNotNull(const DeviceMemoryBase& memory,
       StrCat(what, " is null, but has a size of ", memory.size(), " bytes"));
 }
 
+// Static destructors come next, and may free what the work uses. The reapers do
+// the polling, since this thread's own state in a driver may be gone. So may a
+// wrapped stream.
+void AwaitWorkAtExit() {
+  const auto busy = std::make_shared<std::atomic<int>>(0);
+  LiveExecutors::Global().ForEach([&](ExecutorState& state) {
+    Fence work = state.streams->WorkOfOwnedStreams();
+    if (work.IsKnownToBeReached() || state.health->faulted()) return;
+    ++*busy;
+    state.reaper->Defer(std::move(work), [busy] { --*busy; });
+  });
+  const absl::Time deadline = absl::Now() + ProcessState::kPatienceAtExit;
+  for (Backoff backoff; *busy > 0 && absl::Now() < deadline;) backoff.Pause();
+}
+
 }  // namespace
 
 ExecutorState::ExecutorState(const void* platform, std::string name,
@@ -120,9 +136,10 @@ void ExecutorState::LogLeaks() {
     LOG(ERROR) << name << ": " << leaks.message();
 }
 
-void ExecutorState::FinishLayersAtExit() {
+void ExecutorState::FinishAtExit() {
   static std::atomic<bool> finished = false;
   if (ProcessState::Forked() || finished.exchange(true)) return;
+  if (!ProcessState::InCallback()) AwaitWorkAtExit();
   LiveExecutors::Global().ForEach(
       [](ExecutorState& state) { state.LogLeaks(); });
   layers::Tracer::FinishAtExit();

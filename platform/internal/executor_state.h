@@ -74,8 +74,9 @@ struct ExecutorState {
   // Both are OK without a checker. The second calls no driver.
   absl::Status TakeLateFinding() const;
   absl::Status CheckForLeaks();
-  // For atexit: logs the leaks of checked executors, and completes the traces.
-  static void FinishLayersAtExit();
+  // For atexit: gives work in flight some time, logs the leaks of checked
+  // executors, and completes the traces.
+  static void FinishAtExit();
 
   const void* const platform;
   const std::string name;

@@ -9,13 +9,17 @@
 
 namespace stream_executor::inline v1::internal {
 
-void ProcessState::Watch() {
+void ProcessState::WatchForks() {
   [[maybe_unused]] static const int once =
       pthread_atfork(nullptr, nullptr, [] { forked_ = true; });
+}
+
+void ProcessState::Watch() {
+  WatchForks();
   std::atexit([] {
     if (exiting_.exchange(true) || Forked()) return;
     // An unload waits for running kernels, which may never end.
-    const absl::Time deadline = absl::Now() + absl::Seconds(2);
+    const absl::Time deadline = absl::Now() + kPatienceAtExit;
     for (Backoff backoff; in_background_ > 0 && absl::Now() < deadline;)
       backoff.Pause();
   });

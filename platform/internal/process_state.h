@@ -8,14 +8,20 @@
 #include <memory>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 
 namespace stream_executor::inline v1::internal {
 
 class ProcessState {
  public:
+  // The longest that the exit waits for work, and then for our own threads.
+  static constexpr absl::Duration kPatienceAtExit = absl::Seconds(2);
+
   // Follows the opening of each driver, so that our exit handler runs before
   // the driver's own.
   static void Watch();
+  // The part of Watch that needs no executor.
+  static void WatchForks();
 
   static bool InCallback() { return in_callback_; }
   static bool Forked() { return forked_.load(std::memory_order_relaxed); }

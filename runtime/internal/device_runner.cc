@@ -1,14 +1,12 @@
 #include "stream_executor/runtime/internal/device_runner.h"
 
-#include <atomic>
 #include <utility>
 
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/internal/unique_id.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
-
-std::atomic<uint64_t> last_id = 0;
 
 // The runner that this thread used last, so that it needs no shared lock.
 struct RecentRunner {
@@ -22,7 +20,7 @@ thread_local constinit RecentRunner recent;
 
 DeviceRunner::DeviceRunner(std::shared_ptr<const LoadedProgram> loaded,
                            const ExecutableOptions& options)
-    : id_(++last_id),
+    : id_(NewId<DeviceRunner>()),
       loaded_(std::move(loaded)),
       options_(options),
       segments_(options.in_order ? std::vector<Segment>()

@@ -1,9 +1,5 @@
 #include "stream_executor/runtime/internal/errors.h"
 
-#include <cxxabi.h>
-
-#include <exception>
-
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
 
@@ -15,18 +11,6 @@ absl::Status Prefixed(std::string_view place, const absl::Status& error) {
     result.SetPayload(type, payload);
   });
   return result;
-}
-
-absl::Status CallUser(absl::FunctionRef<absl::Status()> call) {
-  try {
-    return call();
-  } catch (const abi::__forced_unwind&) {
-    throw;  // The thread is being cancelled.
-  } catch (const std::exception& error) {
-    return absl::InternalError(absl::StrCat("it threw: ", error.what()));
-  } catch (...) {
-    return absl::InternalError("it threw an exception");
-  }
 }
 
 }  // namespace stream_executor::inline v1::internal

@@ -7,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "stream_executor/platform/internal/exceptions.h"
 #include "stream_executor/runtime/thunk.h"
 
 namespace stream_executor::inline v1::internal {
@@ -23,8 +24,10 @@ inline absl::Status At(const Thunk& thunk, absl::Status status) {
   return At(thunk.label(), std::move(status));
 }
 
-// Turns an exception from the user's code into kInternal.
-absl::Status CallUser(absl::FunctionRef<absl::Status()> call);
+// For a thunk's code, whose place goes before the error.
+inline absl::Status CallUser(absl::FunctionRef<absl::Status()> call) {
+  return CallUser("it", call);
+}
 
 }  // namespace stream_executor::inline v1::internal
 

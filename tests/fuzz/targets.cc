@@ -48,8 +48,12 @@ bool Taken(const absl::StatusOr<T>& result) {
 // A miss demangles and compares every name.
 bool LookUpIn(const absl::StatusOr<images::ImageInfo>& info) {
   if (!Taken(info)) return false;
-  images::FindKernel(*info, "ns::scale<float>(const float*)").IgnoreError();
-  images::FindGlobal(*info, "ns::counter").IgnoreError();
+  std::vector<std::string> names;
+  for (const auto& kernel : info->kernels) names.push_back(kernel.name);
+  for (const auto& global : info->globals) names.push_back(global.name);
+  images::SymbolIndex(names, "symbol")
+      .Find("ns::scale<float>(const float*)")
+      .IgnoreError();
   return true;
 }
 

@@ -35,6 +35,23 @@ void Store(std::string& bytes, size_t offset, T value) {
   std::memcpy(&bytes.at(offset), &value, sizeof(value));
 }
 
+template <typename Info>
+absl::StatusOr<const Info*> FindIn(const std::vector<Info>& infos,
+                                   std::string_view wanted) {
+  std::vector<std::string> names;
+  names.reserve(infos.size());
+  for (const Info& info : infos) names.push_back(info.name);
+  const auto index = SymbolIndex(names, "symbol").Find(wanted);
+  if (!index.ok()) return index.status();
+  return &infos[*index];
+}
+inline auto FindKernel(const ImageInfo& image, std::string_view wanted) {
+  return FindIn(image.kernels, wanted);
+}
+inline auto FindGlobal(const ImageInfo& image, std::string_view wanted) {
+  return FindIn(image.globals, wanted);
+}
+
 using Sizes = std::vector<uint32_t>;
 
 inline Sizes ParameterSizes(const ImageInfo& image, std::string_view kernel) {

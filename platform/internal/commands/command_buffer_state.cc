@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/platform/internal/commands/replay.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
@@ -33,6 +34,12 @@ std::string_view NameOf(Command::Kind kind) {
                                  "a fill",  "captured work", "a loop",
                                  "a branch"};
   return kNames[kind];
+}
+
+absl::Status TooDeep() {
+  return absl::InvalidArgumentError(
+      absl::StrCat("loops and branches nest at most ",
+                   CommandBufferState::kMaxNesting, " deep"));
 }
 
 bool IsEmptyWork(const Operands& operands) {
@@ -92,7 +99,8 @@ WorkLabel LabelOf(const CommandList& commands) {
   for (size_t i = 0; i < commands.size() && text.size() < 100; ++i) {
     const KernelInterface* kernel = commands[i].kernel;
     if (kernel == nullptr || kernel == last) continue;
-    absl::StrAppend(&text, last == nullptr ? " of " : " + ", kernel->name());
+    absl::StrAppend(&text, last == nullptr ? " of " : " + ",
+                    images::Demangle(kernel->name()));
     last = kernel;
   }
   return WorkLabel(text);
@@ -183,10 +191,7 @@ absl::StatusOr<CommandBuffer::Node> CommandBufferState::Add(
     const Operands& operands, After after) {
   absl::MutexLock lock(&mutex_);
   SE_ASSIGN_OR_RETURN(std::vector<uint32_t> earlier, Resolve(after, 1));
-  if (HasBody(operands.kind) && open_.size() == kMaxNesting) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("loops and branches nest at most ", kMaxNesting, " deep"));
-  }
+  if (HasBody(operands.kind) && open_.size() == kMaxNesting) return TooDeep();
   Slot slot = {operands.kind, CurrentBody()};
   if (operands.kernel != nullptr) {
     SE_RETURN_IF_ERROR(Hold(*operands.kernel));
@@ -228,10 +233,7 @@ absl::StatusOr<CommandBuffer::Node> CommandBufferState::AddChild(
   absl::MutexLock lock(&mutex_);
   SE_ASSIGN_OR_RETURN(std::vector<uint32_t> earlier,
                       Resolve(after, commands.size() + 2));
-  if (open_.size() + depth > kMaxNesting) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("loops and branches nest at most ", kMaxNesting, " deep"));
-  }
+  if (open_.size() + depth > kMaxNesting) return TooDeep();
   statistics_.nodes.Add(1);
   statistics_.edges.Add(earlier.size());
   has_flags_ |= depth > 0;

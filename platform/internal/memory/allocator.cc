@@ -16,6 +16,10 @@ constexpr uint64_t kSmallDevice = 128 << 20;
 constexpr uint64_t kSmallSegmentUnit = 32 << 10;
 constexpr uint64_t kLargestRequest = uint64_t{1} << 62;
 
+// Only an event can tell that a stream which others use is idle. This is about
+// what the driver's allocation takes.
+constexpr absl::Duration kTimeToSeeIdle = absl::Microseconds(200);
+
 constexpr uint64_t RoundUp(uint64_t size, uint64_t unit) {
   return (size + unit - 1) / unit * unit;
 }
@@ -120,10 +124,11 @@ absl::StatusOr<void*> Allocator::AllocateSlowly(uint64_t size,
       return address;
     segment_size = SegmentSizeFor(size);
     const uint64_t after = statistics_.reserved_bytes + segment_size;
-    excess = after - std::min(after, BudgetFor(size));
+    if (free_.HasWholeSegment())
+      excess = after - std::min(after, BudgetFor(size));
   }
   // Beside a running kernel, a driver's free stalls every thread's launches.
-  if (excess > 0 && streams_.Now().IsKnownToBeReached())
+  if (excess > 0 && streams_.Now().PollFor(kTimeToSeeIdle))
     ReleaseFreeSegments(excess);
   absl::StatusOr<void*> result = Grow(segment_size, size, requested);
   if (!absl::IsResourceExhausted(result.status())) return result;

@@ -30,6 +30,12 @@ Block* FreeList::BestFit(uint64_t size, bool in_large_segment) const {
              : nullptr;
 }
 
+bool FreeList::HasWholeSegment() const {
+  return std::ranges::any_of(entries, [](const Entry& entry) {
+    return entry.block->IsWholeSegment();
+  });
+}
+
 uint64_t FreeList::Largest() const {
   if (entries.empty()) return 0;
   const auto large = entries.lower_bound({true, 0, 0, nullptr});
@@ -137,8 +143,7 @@ std::vector<DriverMemory> BlockPool::RemoveFreeSegments(FreeList& list,
   std::vector<Block*> whole;
   for (auto entry = list.entries.rbegin();
        entry != list.entries.rend() && bytes > 0; ++entry) {
-    if (entry->block->previous != nullptr || entry->block->next != nullptr)
-      continue;
+    if (!entry->block->IsWholeSegment()) continue;
     whole.push_back(entry->block);
     bytes -= std::min(bytes, entry->size);
   }

@@ -20,6 +20,8 @@ struct FreeList;
 inline constexpr uint64_t kMaxSmallBlock = 1 << 20;
 
 struct Block {
+  bool IsWholeSegment() const { return previous == nullptr && next == nullptr; }
+
   char* address = nullptr;
   uint64_t size = 0;
   Block* previous = nullptr;  // In the same segment.
@@ -45,6 +47,7 @@ struct FreeList {
   // Null if there is none.
   Block* BestFit(uint64_t size, bool in_large_segment) const;
   uint64_t Largest() const;
+  bool HasWholeSegment() const;
 
   absl::btree_set<Entry> entries;
 };

@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/images/image_info.h"
+#include "stream_executor/platform/internal/exceptions.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/source/source_image.h"
 
@@ -19,15 +20,15 @@ std::string Named(std::string_view what, std::string_view path) {
                       : absl::StrCat(what, " in '", path, "'");
 }
 
-}  // namespace
-
-ContentHash Candidate::Hash() const {
-  const std::string how = absl::StrCat(part_index, image.overlap ? "+" : "");
-  std::vector<std::string_view> parts = {image.bytes, image.format, how};
+ContentHash HashOf(const Image& image) {
+  std::vector<std::string_view> parts = {image.bytes, image.format,
+                                         image.overlap ? "+" : ""};
   parts.insert(parts.end(), image.compiler_options.begin(),
                image.compiler_options.end());
   return ContentHash::Of(parts);
 }
+
+}  // namespace
 
 ImageChoice::ImageChoice(const LoaderSpecData& spec,
                          StreamExecutorInterface& device, bool overlap)
@@ -39,7 +40,8 @@ ImageChoice::ImageChoice(const LoaderSpecData& spec,
       reasons_.push_back(
           absl::StrCat(Named(image.format, image.path.value_or("")),
                        ": not a format of this platform"));
-    } else if (const absl::Status status = AddCandidates(i, overlap);
+    } else if (const absl::Status status =
+                   CatchOutOfMemory([&] { return AddCandidates(i, overlap); });
                !status.ok()) {
       reasons_.push_back(
           absl::StrCat(absl::IsNotFound(status)
@@ -89,9 +91,12 @@ absl::Status ImageChoice::AddCandidates(size_t index, bool overlap) {
 
   SE_ASSIGN_OR_RETURN(std::vector<ImagePart> parts, device_.MatchImage(image));
   if (parts.empty()) return absl::InvalidArgumentError("it holds no code");
+  std::string whole;  // The image's hash, once a part fits.
   for (size_t i = 0; i < parts.size(); ++i) {
     if (parts[i].misfit.empty()) {
-      candidates_.push_back({index, i, std::move(parts[i]), image, prepared});
+      if (whole.empty()) whole = HashOf(image).ToHex();
+      candidates_.push_back({index, i, std::move(parts[i]), image, prepared,
+                             ContentHash::Of({whole, absl::StrCat(i)})});
     } else {
       reasons_.push_back(absl::StrCat(Named(parts[i].description, image.path),
                                       ": ", parts[i].misfit));

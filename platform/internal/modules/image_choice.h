@@ -20,14 +20,13 @@ namespace stream_executor::inline v1::internal {
 
 // One part of one image, which should run.
 struct Candidate {
-  ContentHash Hash() const;
-
   size_t image_index;
   size_t part_index;
   ImagePart part;
   Image image;  // Views the spec, or `prepared`.
   // Set unless the image is the spec's bytes as they are.
   std::shared_ptr<const std::string> prepared;
+  ContentHash hash;  // Of the part, the image and its options.
 };
 
 class ImageChoice {

@@ -1,32 +1,11 @@
 #include "stream_executor/platform/internal/modules/loaded_module.h"
 
-#include <algorithm>
-#include <new>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
-
-LoadedModule::Names::Names(const std::vector<std::string>& names, bool listed)
-    : listed_(listed), sorted_(names.begin(), names.end()) {
-  std::ranges::sort(sorted_);
-}
-
-absl::StatusOr<std::string> LoadedModule::Names::Resolve(
-    std::string_view name, std::string_view kind) const {
-  if (name.find('\0') != std::string_view::npos) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the name of a ", kind, " can't hold a NUL"));
-  }
-  if (!listed_ || std::ranges::binary_search(sorted_, name))
-    return std::string(name);
-  SE_ASSIGN_OR_RETURN(const size_t index,
-                      images::FindSymbol(name, sorted_, kind));
-  return std::string(sorted_[index]);
-}
 
 LoadedModule::LoadedModule(const Candidate& candidate)
     : bytes_(candidate.prepared != nullptr
@@ -38,20 +17,26 @@ LoadedModule::LoadedModule(const Candidate& candidate)
 
 absl::StatusOr<std::unique_ptr<LoadedModule>> LoadedModule::Load(
     StreamExecutorInterface& device, const Candidate& candidate) {
-  std::unique_ptr<LoadedModule> module;
-  try {
-    module.reset(new LoadedModule(candidate));
-    Image image = candidate.image;
-    image.bytes = *module->bytes_;
-    SE_ASSIGN_OR_RETURN(module->backend_,
-                        device.LoadImage(image, candidate.part_index));
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("the host is out of memory");
-  }
+  std::unique_ptr<LoadedModule> module(new LoadedModule(candidate));
+  Image image = candidate.image;
+  image.bytes = *module->bytes_;
+  SE_ASSIGN_OR_RETURN(module->backend_,
+                      device.LoadImage(image, candidate.part_index));
   const ModuleInterface::Contents& contents = module->backend_->contents();
-  module->kernel_names_ = Names(contents.kernels, contents.listed);
-  module->global_names_ = Names(contents.globals, contents.listed);
+  module->kernel_names_.emplace(contents.kernels, "kernel");
+  module->global_names_.emplace(contents.globals, "global");
   return module;
+}
+
+absl::StatusOr<std::string> LoadedModule::Resolve(
+    const images::SymbolIndex& names, std::string_view name) const {
+  if (name.find('\0') != std::string_view::npos) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("the name of a ", names.kind(), " can't hold a NUL"));
+  }
+  if (!backend_->contents().listed) return std::string(name);
+  SE_ASSIGN_OR_RETURN(const size_t index, names.Find(name));
+  return std::string(names.name(index));
 }
 
 ModuleInfo LoadedModule::Info() const {
@@ -66,7 +51,7 @@ ModuleInfo LoadedModule::Info() const {
 
 absl::StatusOr<KernelInterface*> LoadedModule::GetKernel(
     std::string_view name) {
-  SE_ASSIGN_OR_RETURN(std::string exact, kernel_names_.Resolve(name, "kernel"));
+  SE_ASSIGN_OR_RETURN(std::string exact, Resolve(*kernel_names_, name));
   absl::MutexLock lock(&mutex_);
   auto found = kernels_.find(exact);
   if (found == kernels_.end()) {
@@ -78,7 +63,7 @@ absl::StatusOr<KernelInterface*> LoadedModule::GetKernel(
 
 absl::StatusOr<DeviceMemoryBase> LoadedModule::GetGlobal(
     std::string_view name) {
-  SE_ASSIGN_OR_RETURN(std::string exact, global_names_.Resolve(name, "global"));
+  SE_ASSIGN_OR_RETURN(std::string exact, Resolve(*global_names_, name));
   absl::MutexLock lock(&mutex_);
   auto found = globals_.find(exact);
   if (found == globals_.end()) {

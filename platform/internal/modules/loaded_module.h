@@ -5,6 +5,7 @@
 #define STREAM_EXECUTOR_PLATFORM_INTERNAL_MODULES_LOADED_MODULE_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/platform/internal/modules/image_choice.h"
 #include "stream_executor/platform/module.h"
 
@@ -35,28 +37,19 @@ class LoadedModule {
   }
 
  private:
-  // Names as the image has them.
-  class Names {
-   public:
-    Names() = default;
-    Names(const std::vector<std::string>& names, bool listed);
-    absl::StatusOr<std::string> Resolve(std::string_view name,
-                                        std::string_view kind) const;
-
-   private:
-    bool listed_ = false;
-    std::vector<std::string_view> sorted_;
-  };
-
   explicit LoadedModule(const Candidate& candidate);
+
+  // Gives the name as the image has it.
+  absl::StatusOr<std::string> Resolve(const images::SymbolIndex& names,
+                                      std::string_view name) const;
 
   const std::shared_ptr<const std::string> bytes_;
   const size_t image_index_;
   const std::string format_;
   const std::string chosen_;
   std::unique_ptr<ModuleInterface> backend_;
-  Names kernel_names_;
-  Names global_names_;
+  std::optional<images::SymbolIndex> kernel_names_;
+  std::optional<images::SymbolIndex> global_names_;
 
   absl::Mutex mutex_;
   absl::flat_hash_map<std::string, std::unique_ptr<KernelInterface>> kernels_

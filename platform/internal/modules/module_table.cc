@@ -3,11 +3,12 @@
 #include "stream_executor/platform/internal/modules/module_table.h"
 
 #include <algorithm>
-#include <atomic>
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/internal/exceptions.h"
 #include "stream_executor/platform/internal/process_state.h"
+#include "stream_executor/platform/internal/unique_id.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -16,11 +17,6 @@ namespace {
 constexpr size_t kMaxKeysOfStateless = 32;
 constexpr size_t kMaxBytesComparedInLock = 64 << 10;  // About a microsecond.
 
-uint64_t NewId() {
-  static std::atomic<uint64_t> last = 0;
-  return ++last;
-}
-
 }  // namespace
 
 struct ModuleTable::Request {
@@ -28,9 +24,9 @@ struct ModuleTable::Request {
     return spec.images()[candidate.image_index];
   }
   bool borrows() const { return !image().path && !image().bytes.is_owned(); }
-  Key SpecKey() const { return {By::kSpec, hash, spec.id()}; }
+  Key SpecKey() const { return {By::kSpec, candidate.hash, spec.id()}; }
   Key AddressKey() const {
-    return {By::kAddress, hash,
+    return {By::kAddress, candidate.hash,
             reinterpret_cast<uintptr_t>(image().bytes.view().data())};
   }
 
@@ -38,7 +34,6 @@ struct ModuleTable::Request {
   SpecKind kind;
   const LoadOptions& options;
   const Candidate& candidate;
-  ContentHash hash;
 };
 
 // A driver load that others may wait for.
@@ -120,7 +115,7 @@ absl::StatusOr<ModuleTable::Acquired> ModuleTable::Acquire(
   ImageChoice choice(spec, device_, Overlaps(options));
   std::vector<Request> requests;
   for (const Candidate& candidate : choice.candidates())
-    requests.push_back({spec, kind, options, candidate, candidate.Hash()});
+    requests.push_back({spec, kind, options, candidate});
   if (std::optional<Acquired> shared = ShareState(requests))
     return *std::move(shared);
   for (const Request& request : requests) {
@@ -156,7 +151,8 @@ absl::StatusOr<ModuleTable::Acquired> ModuleTable::AcquireCandidate(
   const auto flight = std::make_shared<Flight>();
   for (absl::MutexLock lock(&mutex_);;) {
     if (ModuleEntry* entry = FindShared(request)) return Share(*entry, request);
-    const auto [place, is_ours] = flights_.try_emplace(request.hash, flight);
+    const auto [place, is_ours] =
+        flights_.try_emplace(request.candidate.hash, flight);
     if (is_ours) break;
     const std::shared_ptr<Flight> other = place->second;
     mutex_.Await(absl::Condition(&other->landed));
@@ -165,11 +161,11 @@ absl::StatusOr<ModuleTable::Acquired> ModuleTable::AcquireCandidate(
 
   reaper_.CatchUp();
   VLOG(1) << executor_name_ << " loads " << request.candidate.part.description;
-  absl::StatusOr<std::unique_ptr<LoadedModule>> module =
-      LoadedModule::Load(device_, request.candidate);
+  absl::StatusOr<std::unique_ptr<LoadedModule>> module = CatchOutOfMemory(
+      [&] { return LoadedModule::Load(device_, request.candidate); });
 
   absl::MutexLock lock(&mutex_);
-  flights_.erase(request.hash);
+  flights_.erase(request.candidate.hash);
   flight->landed = true;
   flight->status = module.status();
   if (!module.ok()) return module.status();
@@ -178,7 +174,7 @@ absl::StatusOr<ModuleTable::Acquired> ModuleTable::AcquireCandidate(
 }
 
 ModuleEntry* ModuleTable::FindShared(const Request& request) {
-  if (const Link* link = Newest({By::kContent, request.hash, 0}))
+  if (const Link* link = Newest({By::kContent, request.candidate.hash, 0}))
     return link->entry;
   if (request.options.private_instance) return nullptr;
   const Link* same_spec = Newest(request.SpecKey());
@@ -205,7 +201,7 @@ ModuleEntry& ModuleTable::Insert(const Request& request,
   entry.position = std::prev(cached_.end());
   const size_t index = request.candidate.image_index;
   if (!entry.module->stateful()) {
-    AddKey(entry, {By::kContent, request.hash, 0}, index);
+    AddKey(entry, {By::kContent, request.candidate.hash, 0}, index);
   } else if (!request.options.private_instance && !request.image().path &&
              (request.kind == SpecKind::kModule || request.borrows())) {
     AddKey(entry, request.AddressKey(), index);
@@ -258,7 +254,7 @@ ModuleReference ModuleTable::Reference(ModuleEntry& entry) {
   if (entry.references++ == 0) {
     live_.splice(live_.end(), cached_, entry.position);
     cached_bytes_ -= entry.module->bytes()->size();
-    entry.id = NewId();
+    entry.id = NewId<ModuleEntry>();
     by_id_.emplace(entry.id, &entry);
   }
   return ModuleReference(&entry);

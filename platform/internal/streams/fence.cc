@@ -23,11 +23,18 @@ void Fence::Merge(const Fence& other) {
   for (const Point& point : other.points_) Add(*point.stream, point.ticket);
 }
 
-void Fence::Prune() {
+bool Fence::Prune() {
   const auto reached = std::ranges::remove_if(points_, [](const Point& point) {
     return point.stream->KnownToHaveReached(point.ticket);
   });
   points_.erase(reached.begin(), reached.end());
+  return !reached.empty();
+}
+
+uint64_t Fence::Progress() const {
+  uint64_t sum = 0;
+  for (const Point& point : points_) sum += point.stream->reached();
+  return sum;
 }
 
 bool Fence::IsKnownToBeReached() const {
@@ -39,6 +46,14 @@ bool Fence::IsKnownToBeReached() const {
 bool Fence::Poll() const {
   for (const Point& point : points_) point.stream->Poll(point.ticket);
   return IsKnownToBeReached();
+}
+
+bool Fence::PollFor(absl::Duration limit) const {
+  const absl::Time deadline = absl::Now() + limit;
+  for (Backoff backoff; !Poll(); backoff.Pause()) {
+    if (absl::Now() > deadline) return false;
+  }
+  return true;
 }
 
 absl::Status Fence::Wait() const {
@@ -81,6 +96,16 @@ void StreamSet::AddOwnWork(Fence& fence) const {
 Fence StreamSet::OwnWork() const {
   Fence fence;
   AddOwnWork(fence);
+  return fence;
+}
+
+Fence StreamSet::WorkOfOwnedStreams() const {
+  Fence fence;
+  absl::MutexLock lock(&mutex_);
+  for (const auto& stream : streams_) {
+    if (stream->role() == StreamState::Role::kOwned)
+      fence.Add(*stream, stream->TakeTicket());
+  }
   return fence;
 }
 

@@ -11,6 +11,7 @@
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
+#include "absl/time/time.h"
 #include "stream_executor/platform/internal/streams/stream_state.h"
 
 namespace stream_executor::inline v1::internal {
@@ -20,12 +21,17 @@ class Fence {
  public:
   void Add(StreamState& stream, Ticket ticket);
   void Merge(const Fence& other);
-  // Forgets the streams that are known to have reached it.
-  void Prune();
+  // Forgets the streams that are known to have reached it, and tells whether
+  // there were any.
+  bool Prune();
+  // Changes whenever one of its streams is seen to advance.
+  uint64_t Progress() const;
 
   bool IsKnownToBeReached() const;
   // Asks the drivers, and never waits.
   bool Poll() const;
+  // Polls until it is reached, or the time is up.
+  bool PollFor(absl::Duration limit) const;
   // kFailedPrecondition if it would have to wait for the end of a capture.
   absl::Status Wait() const;
 
@@ -51,6 +57,8 @@ class StreamSet {
   Fence Now() const;
   // The executor's own work.
   Fence OwnWork() const;
+  // The part of that on streams that aren't wrapped.
+  Fence WorkOfOwnedStreams() const;
 
   // "; recent kernels: ...", of the streams not known to have finished.
   std::string DescribeRecentWork() const;

@@ -3,13 +3,12 @@
 
 #include "stream_executor/platform/internal/streams/host_callbacks.h"
 
-#include <exception>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/internal/exceptions.h"
 #include "stream_executor/platform/internal/process_state.h"
 
 namespace stream_executor::inline v1::internal {
@@ -30,17 +29,6 @@ struct Table {
 Table& GlobalTable() {
   static auto* table = new Table;
   return *table;
-}
-
-absl::Status Invoke(HostCallbacks::Callback callback) {
-  try {
-    return std::move(callback)();
-  } catch (const std::exception& exception) {
-    return absl::InternalError(
-        absl::StrCat("a host callback threw: ", exception.what()));
-  } catch (...) {
-    return absl::InternalError("a host callback threw");
-  }
 }
 
 }  // namespace
@@ -79,7 +67,8 @@ void HostCallbacks::Run(void* id) {
     callback = std::exchange(found->second.callback, nullptr);
   }
   const ProcessState::CallbackScope scope;
-  absl::Status status = Invoke(std::move(callback));
+  absl::Status status = CallUser(
+      "a host callback", [&] { return std::exchange(callback, nullptr)(); });
 
   absl::MutexLock lock(&table.mutex);
   const auto entry = table.entries.extract(key);

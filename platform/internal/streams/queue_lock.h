@@ -7,8 +7,6 @@
 #include <atomic>
 #include <cstdint>
 
-#include "stream_executor/platform/internal/backoff.h"
-
 namespace stream_executor::inline v1::internal {
 
 // Stands for a stream's work up to some call. Later tickets are larger.
@@ -16,14 +14,10 @@ using Ticket = uint64_t;
 
 class QueueLock {
  public:
-  bool TryLock() {
-    Ticket free = count_.load(std::memory_order_relaxed) & ~Ticket{1};
-    return count_.compare_exchange_strong(free, free + 1);
-  }
+  bool TryLock();
   void Lock() {
-    if (TryLock()) [[likely]]
-      return;
-    for (Backoff backoff; !TryLock();) backoff.Pause();
+    if (IsOverdue() || !Take()) [[unlikely]]
+      LockSlowly();
   }
   // Gives the ticket of the call that held the lock.
   Ticket Unlock() {
@@ -38,7 +32,21 @@ class QueueLock {
   Ticket Next() const { return Begun() + 2; }
 
  private:
+  // A thread that queues in a loop takes the lock again within nanoseconds.
+  // After this many refusals of others, it gives way.
+  static constexpr uint32_t kPatience = 100;
+
+  bool Take() {
+    Ticket free = count_.load(std::memory_order_relaxed) & ~Ticket{1};
+    return count_.compare_exchange_strong(free, free + 1);
+  }
+  bool IsOverdue() const {
+    return refusals_.load(std::memory_order_relaxed) >= kPatience;
+  }
+  void LockSlowly();
+
   std::atomic<Ticket> count_ = 0;  // Odd while held.
+  std::atomic<uint32_t> refusals_ = 0;
 };
 
 }  // namespace stream_executor::inline v1::internal

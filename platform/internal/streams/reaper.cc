@@ -36,7 +36,7 @@ bool Reaper::HasFinishedUpTo(uint64_t number) const {
 }
 
 absl::Status Reaper::Drain() {
-  if (std::this_thread::get_id() == thread_.get_id()) return absl::OkStatus();
+  if (IsThisThread()) return absl::OkStatus();
   // A command buffer lets go of a captured graph, that of a module, and so on.
   constexpr int kGenerations = 3;
   for (int i = 0; i < kGenerations; ++i) {
@@ -69,23 +69,35 @@ void Reaper::Stop() {
   thread_.join();
 }
 
-std::vector<Reaper::Item> Reaper::TakeReady() {
-  awaited_.Prune();
+std::vector<bool> Reaper::FindReady(size_t first) const {
   // Streams advance meanwhile. Going backwards, a later item can't be found
   // ready when an earlier one wasn't.
-  std::vector<bool> is_ready(waiting_.size());
-  for (size_t i = waiting_.size(); i-- > 0;)
-    is_ready[i] = waiting_[i].fence.IsKnownToBeReached();
+  std::vector<bool> is_ready(waiting_.size() - first);
+  for (size_t i = is_ready.size(); i-- > 0;)
+    is_ready[i] = waiting_[first + i].fence.IsKnownToBeReached();
+  return is_ready;
+}
+
+std::vector<Reaper::Item> Reaper::TakeReady() {
+  size_t first = examined_;
+  std::vector<bool> is_ready = FindReady(first);
+  const bool pruned = awaited_.Prune();
+  const uint64_t progress = awaited_.Progress();
+  if (std::exchange(progress_, progress) != progress || pruned) {
+    first = 0;
+    is_ready = FindReady(first);
+  }
   std::vector<Item> ready;
-  size_t kept = 0;
-  for (size_t i = 0; i < waiting_.size(); ++i) {
-    if (is_ready[i]) {
+  size_t kept = first;
+  for (size_t i = first; i < waiting_.size(); ++i) {
+    if (is_ready[i - first]) {
       ready.push_back(std::move(waiting_[i]));
     } else if (kept++ != i) {
       waiting_[kept - 1] = std::move(waiting_[i]);
     }
   }
   waiting_.resize(kept);
+  examined_ = kept;
   return ready;
 }
 

@@ -37,6 +37,9 @@ class Reaper {
   absl::Status Drain();
   // Waits briefly if many actions are ready, so that they can't pile up.
   void CatchUp();
+  bool IsThisThread() const {
+    return std::this_thread::get_id() == thread_.get_id();
+  }
   // Runs all actions, and ends the thread. It must precede the destructor.
   void Stop();
 
@@ -49,6 +52,9 @@ class Reaper {
 
   Reaper() = default;
   void Loop();
+  // For each waiting item from `first` on.
+  std::vector<bool> FindReady(size_t first) const
+      ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   std::vector<Item> TakeReady() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool HasFinishedUpTo(uint64_t number) const
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);
@@ -56,6 +62,9 @@ class Reaper {
   absl::Mutex mutex_;
   std::vector<Item> waiting_ ABSL_GUARDED_BY(mutex_);
   Fence awaited_ ABSL_GUARDED_BY(mutex_);  // All the fences in `waiting_`.
+  // So many of `waiting_` weren't ready when `awaited_` had made that progress.
+  size_t examined_ ABSL_GUARDED_BY(mutex_) = 0;
+  uint64_t progress_ ABSL_GUARDED_BY(mutex_) = 0;
   uint64_t last_number_ ABSL_GUARDED_BY(mutex_) = 0;
   // The batch that is running: its size, and its first item's number.
   size_t running_ ABSL_GUARDED_BY(mutex_) = 0;

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "stream_executor/platform/internal/unique_id.h"
+
 namespace stream_executor::inline v1::internal {
 
-WorkLabel::WorkLabel(std::string_view name) {
-  static std::atomic<uint64_t> last_id = 0;
-  id_ = ++last_id;
+WorkLabel::WorkLabel(std::string_view name) : id_(NewId<WorkLabel>()) {
   std::string text(name.substr(0, sizeof(text_)));
   if (name.size() > text.size()) text.replace(text.size() - 3, 3, "...");
   std::memcpy(text_.data(), text.data(), text.size());

@@ -9,7 +9,7 @@
 namespace stream_executor::inline v1::internal {
 namespace {
 
-// A driver that fails this often will never tell that work has finished.
+// After so many failures to poll a stream, it is waited for instead.
 constexpr int kMaxPollErrors = 100;
 
 }  // namespace
@@ -135,6 +135,16 @@ void StreamState::HandlePollError(const absl::Status& error) {
   if (!IsDeviceFault(error) && ++poll_errors_ < kMaxPollErrors) {
     if (!detached_) marked_ = 0;
     return;
+  }
+  // Events may be short, as on a full device, while the stream is sound.
+  if (!IsDeviceFault(error) && !detached_) {
+    if (IsCapturing() || !queue_.TryLock()) return;
+    const Ticket ticket = queue_.Unlock();
+    if (health_->Observe(backend_->Synchronize()).ok()) {
+      poll_errors_ = 0;
+      marked_ = 0;
+      return Advance(ticket);
+    }
   }
   health_->Observe(DeviceFault(error.message())).IgnoreError();
   if (!detached_) backend_->Synchronize().IgnoreError();

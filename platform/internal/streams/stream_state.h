@@ -13,10 +13,12 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/internal/exceptions.h"
 #include "stream_executor/platform/internal/streams/health.h"
 #include "stream_executor/platform/internal/streams/host_callbacks.h"
 #include "stream_executor/platform/internal/streams/queue_lock.h"
@@ -52,12 +54,13 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   absl::Status Queue(Work&& work) {
     if (!health_->IsUsable()) [[unlikely]]
       return health_->CheckUsable();
-    queue_.Lock();
-    if (exported()) [[unlikely]]
-      NoteCapture();
-    absl::Status status = work(*backend_);
-    queue_.Unlock();
-    return health_->Observe(std::move(status));
+    return health_->Observe(CatchOutOfMemory([&]() -> absl::Status {
+      queue_.Lock();
+      const absl::Cleanup unlock = [this] { queue_.Unlock(); };
+      if (exported()) [[unlikely]]
+        NoteCapture();
+      return work(*backend_);
+    }));
   }
   absl::Status Synchronize();
   // Inside Queue: IsCapturing, without asking the driver again.
@@ -79,17 +82,16 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   // Destroys the backend's objects. Its work has finished.
   void Close();
 
-  // Progress. These may be called at any time, but only the first two in a host
-  // callback.
+  // Progress. These may be called at any time, but only the first three in a
+  // host callback.
 
   // Covers all work so far, others' too.
   Ticket TakeTicket() const {
     return exported() && !detached_ ? queue_.Next() : queue_.Begun();
   }
-  bool KnownToHaveReached(Ticket ticket) const {
-    return reached_.load(std::memory_order_acquire) >= ticket;
-  }
-  // Asks the driver, and never waits for the stream.
+  Ticket reached() const { return reached_.load(std::memory_order_acquire); }
+  bool KnownToHaveReached(Ticket ticket) const { return reached() >= ticket; }
+  // Asks the driver, and waits for the stream only if that keeps failing.
   void Poll(Ticket ticket);
   // Whether a capture keeps a mark from being recorded.
   bool HeldByCapture();

@@ -1,5 +1,10 @@
 #include "stream_executor/platform/internal/streams/stream_state.h"
 
+#include <atomic>
+#include <new>
+#include <thread>
+
+#include "absl/time/clock.h"
 #include "gtest/gtest.h"
 #include "stream_executor/platform/backend/forwarding.h"
 
@@ -12,6 +17,7 @@ struct Script {
   int finished = 0;
   bool faulted = false;
   bool capturing = false;
+  bool out_of_events = false;
 };
 
 struct ScriptedEvent : EventInterface {
@@ -38,6 +44,10 @@ struct ScriptedStream : ForwardingStream {
     static_cast<ScriptedEvent&>(event).covers = script.queued;
     return absl::OkStatus();
   }
+  absl::Status Synchronize() override {
+    script.finished = script.queued;
+    return absl::OkStatus();
+  }
   bool IsCapturing() override { return script.capturing; }
 
   Script& script;
@@ -48,6 +58,7 @@ class StreamStateTest : public testing::Test, public ForwardingExecutor {
   StreamStateTest() : ForwardingExecutor(nullptr) {}
 
   absl::StatusOr<std::unique_ptr<EventInterface>> CreateEvent(bool) override {
+    if (script_.out_of_events) return absl::ResourceExhaustedError("no event");
     return std::make_unique<ScriptedEvent>(script_);
   }
 
@@ -105,6 +116,45 @@ TEST_F(StreamStateTest, WrapperThatOnlyCapturedLetsGoAtOnce) {
   const Ticket ticket = QueueWork(stream);
   stream.Detach();
   EXPECT_TRUE(stream.KnownToHaveReached(ticket));
+}
+
+TEST_F(StreamStateTest, LackOfEventsIsNoFault) {
+  StreamState stream = Make(StreamState::Role::kOwned);
+  const Ticket ticket = QueueWork(stream);
+  script_.out_of_events = true;
+  while (!Reaches(stream, ticket)) {
+  }
+  EXPECT_EQ(script_.finished, 1);
+  EXPECT_FALSE(stream.health().faulted());
+}
+
+TEST_F(StreamStateTest, StaysUsableAfterTheHostRanOutOfMemory) {
+  StreamState stream = Make(StreamState::Role::kOwned);
+  EXPECT_TRUE(absl::IsResourceExhausted(stream.Queue(
+      [](StreamInterface&) -> absl::Status { throw std::bad_alloc(); })));
+  QueueWork(stream);
+  EXPECT_EQ(script_.queued, 1);
+}
+
+TEST(QueueLock, HolderThatLoopsGivesWayToAnOverdueWaiter) {
+  QueueLock lock;
+  std::atomic<int> turns = 0;
+  std::atomic<bool> done = false;
+  const std::jthread holder([&] {
+    while (!done) {
+      lock.Lock();
+      ++turns;
+      absl::SleepFor(absl::Microseconds(500));
+      lock.Unlock();
+    }
+  });
+  for (int i = 0; i < 20; ++i) {
+    for (const int before = turns; turns == before;) std::this_thread::yield();
+    lock.Lock();
+    lock.Unlock();
+  }
+  done = true;
+  EXPECT_LT(turns, 20'000);
 }
 
 }  // namespace

@@ -1,0 +1,27 @@
+#include "stream_executor/platform/internal/streams/queue_lock.h"
+
+#include "absl/time/clock.h"
+#include "stream_executor/platform/internal/backoff.h"
+
+namespace stream_executor::inline v1::internal {
+
+bool QueueLock::TryLock() {
+  if (!Take()) {
+    refusals_.fetch_add(1, std::memory_order_relaxed);
+    return false;
+  }
+  refusals_.store(0, std::memory_order_relaxed);
+  return true;
+}
+
+void QueueLock::LockSlowly() {
+  if (IsOverdue()) {
+    // Longer than a waiter sleeps. One that only tried may never come back.
+    const absl::Time deadline = absl::Now() + absl::Milliseconds(3);
+    for (Backoff backoff; IsOverdue() && absl::Now() < deadline;)
+      backoff.Pause();
+  }
+  for (Backoff backoff; !TryLock();) backoff.Pause();
+}
+
+}  // namespace stream_executor::inline v1::internal
