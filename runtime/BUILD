@@ -67,6 +67,7 @@ se_cc_test(
         ":runtime",
         "//backends/host",
         "//conformance/kernels:stateless",
+        "//tests/support:heap_count",
         "@com_google_googletest//:gtest_main",
     ],
 )

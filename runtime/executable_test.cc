@@ -2,29 +2,12 @@
 
 #include "stream_executor/runtime/executable.h"
 
-#include <cstdlib>
-#include <new>
 #include <utility>
 #include <vector>
 
 #include "gtest/gtest.h"
 #include "stream_executor/conformance/kernels/stateless.h"
-
-namespace {
-thread_local size_t heap_allocations = 0;
-}  // namespace
-
-void* operator new(size_t size) {
-  ++heap_allocations;
-  if (void* memory = std::malloc(size == 0 ? 1 : size)) return memory;
-  throw std::bad_alloc();
-}
-void* operator new(size_t size, const std::nothrow_t&) noexcept {
-  ++heap_allocations;
-  return std::malloc(size == 0 ? 1 : size);
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+#include "stream_executor/tests/support/heap_count.h"
 
 namespace stream_executor {
 namespace {
@@ -74,11 +57,11 @@ TEST(Executable, AllocatesNothingAfterAStreamsFirstRun) {
   const auto stream = executor.CreateStream().value();
   RunScalars scalars;
   for (int run = 0; run < 200; ++run) {
-    const size_t before = heap_allocations;
+    const size_t before = HeapAllocations();
     scalars.Set({0}, run % 3);
     ASSERT_TRUE(
         executable->Run(*stream, buffers[run % 2], {.scalars = &scalars}).ok());
-    ASSERT_EQ(heap_allocations != before, run == 0) << "in run " << run;
+    ASSERT_EQ(HeapAllocations() != before, run == 0) << "in run " << run;
     ASSERT_TRUE(stream->BlockHostUntilDone().ok());
   }
 }
@@ -123,6 +106,31 @@ TEST(Executable, RefusesBodiesThatNestTooDeeply) {
     }
     EXPECT_EQ(Executable::Create(std::move(spec)).ok(), depth == 100);
   }
+}
+
+TEST(Executable, RefusesAComputedArgumentOverItsLimit) {
+  for (const uint32_t size : {1U << 20, (1U << 20) + 1}) {
+    ExecutableSpec spec;
+    const ComputedArgument argument = {
+        .size = size,
+        .compute = [](const ExecuteParams&, absl::Span<std::byte>) {
+          return absl::OkStatus();
+        }};
+    spec.thunks.Add(KernelThunk(spec.AddModule("m", {}), "k", {}, {argument}));
+    EXPECT_EQ(Executable::Create(std::move(spec)).ok(), size == 1U << 20);
+  }
+}
+
+TEST(Executable, RefusesInputsThatNameNothingWhichDontCountInTheirSize) {
+  const auto stream = *(*SelectExecutor("host"))->CreateStream();
+  const auto executable = *Executable::Create({});
+  BufferAllocations buffers;
+  EXPECT_EQ(buffers.Bind(BufferAllocation(1 << 24, 4), {}).size(), 0);
+  EXPECT_TRUE(absl::IsInvalidArgument(executable->Run(*stream, buffers)));
+  RunScalars scalars;
+  EXPECT_EQ(scalars.Set({1 << 24}, 1).size(), 0);
+  EXPECT_TRUE(absl::IsInvalidArgument(
+      executable->Run(*stream, {}, {.scalars = &scalars})));
 }
 
 std::string Converted(ScalarValue to, const ScalarValue& from) {

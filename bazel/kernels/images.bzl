@@ -69,7 +69,7 @@ def _hip_image_impl(ctx):
 
     # Version 4 is the newest that ROCm 5 loads.
     flags += ["-mcode-object-version=4", "-fuse-cuid=none", ctx.file.src.path]
-    bundle = ctx.attr.bundle or ctx.attr.compress or len(ctx.attr.archs) > 1
+    bundle = ctx.attr.compress or len(ctx.attr.archs) > 1
     flags.append("--gpu-bundle-output" if bundle else "--no-gpu-bundle-output")
     if ctx.attr.compress:
         flags.append("--offload-compress")
@@ -130,7 +130,6 @@ hip_image = rule(
     doc = "An AMD code object or offload bundle, from HIP source with no ROCm headers.",
     attrs = _ATTRS | {
         "archs": attr.string_list(mandatory = True, doc = "Such as gfx90a:xnack-. Several make a bundle."),
-        "bundle": attr.bool(doc = "Makes a bundle even of one code object."),
         "compress": attr.bool(doc = "Makes a compressed bundle."),
         "_clang": attr.label(default = "//bazel/third_party:clang"),
     },

@@ -21,6 +21,7 @@ se_cc_binary(
         "//backends/cuda",
         "//benchmarks/measure",
         "//runtime",
+        "//tests/support:heap_count",
         "@com_google_absl//absl/strings",
     ],
 )

@@ -7,7 +7,6 @@
 #include <atomic>
 #include <cmath>
 #include <cstdlib>
-#include <new>
 #include <random>
 #include <thread>
 #include <vector>
@@ -16,20 +15,7 @@
 #include "stream_executor/benchmarks/core/add.h"
 #include "stream_executor/benchmarks/measure/measure.h"
 #include "stream_executor/runtime/executable.h"
-
-namespace {
-thread_local size_t heap_allocations = 0;
-}  // namespace
-
-void* operator new(size_t size) {
-  ++heap_allocations;
-  if (void* memory = std::malloc(size == 0 ? 1 : size)) return memory;
-  throw std::bad_alloc();
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept {
-  std::free(memory);
-}
-void operator delete(void* memory, size_t) noexcept { operator delete(memory); }
+#include "stream_executor/tests/support/heap_count.h"
 
 namespace stream_executor::inline v1::measure {
 namespace {
@@ -53,9 +39,9 @@ void MeasureLaunch() {
     const auto stream = Must(executor->CreateStream());
     const auto launch = [&] { Must(stream->Launch({}, *add, value, 1)); };
     launch();
-    const size_t before = heap_allocations;
+    const size_t before = HeapAllocations();
     const double seconds = SecondsEach(kBatch, launch);
-    if (counted != nullptr) *counted += heap_allocations - before;
+    if (counted != nullptr) *counted += HeapAllocations() - before;
     return seconds;
   };
   const auto [alone, together] = Interleave(

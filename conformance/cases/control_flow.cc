@@ -85,6 +85,18 @@ CASE(loop, Nests) {
   EXPECT_HOLDS(x, 77171);
 }
 
+CASE(loop, NestedPastTheLimitIsRefused) {
+  const Ints flag = t.Zeros(1);
+  CommandBuffer& child = t.NewCommands();
+  MUST(child.BeginIf(flag));
+  MUST(child.End());
+  MUST(child.Finalize());
+  CommandBuffer& commands = t.NewCommands();
+  for (int depth = 0; depth < 256; ++depth) MUST(commands.BeginWhile(flag));
+  EXPECT_ERROR(commands.BeginIf(flag), kInvalidArgument, "at most 256");
+  EXPECT_ERROR(commands.AddChild(child), kInvalidArgument, "at most 256");
+}
+
 CASE(loop, HoldsABranch) {
   const Ints count = t.Upload({4});
   const Ints odd = t.Zeros(1);

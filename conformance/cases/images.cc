@@ -1,5 +1,7 @@
 // Specs, the choice of an image, bad images, and who owns the bytes.
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <filesystem>
@@ -128,6 +130,17 @@ CASE(image, SpecWithoutOneIsRefused) { ExpectRefused(t, {}); }
 
 CASE(image, OfNoBytesIsRefused) {
   ExpectRefused(t, SpecOf(t.Image(Module::kSmall), ""));
+}
+
+CASE(image, OverTheLimitIsRefusedUnread) {
+  constexpr size_t kSize = (size_t{2} << 30) + 1;
+  void* unreadable = mmap(nullptr, kSize, PROT_NONE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  t.Require(unreadable != MAP_FAILED, "the address space is limited");
+  const auto module = t.executor.LoadModule(
+      SpecOf(t.Image(Module::kSmall), {static_cast<char*>(unreadable), kSize}));
+  munmap(unreadable, kSize);
+  EXPECT_ERROR(module, kInvalidArgument, "the limit is 2147483648");
 }
 
 CASE(image, OfGarbageIsRefusedAndLeavesNoEntry) {

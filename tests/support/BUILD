@@ -1,0 +1,10 @@
+load("//bazel:defs.bzl", "se_cc_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+se_cc_library(
+    name = "heap_count",
+    srcs = ["heap_count.cc"],
+    hdrs = ["heap_count.h"],
+    alwayslink = True,
+)
