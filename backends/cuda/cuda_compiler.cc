@@ -19,39 +19,56 @@
 namespace stream_executor::inline v1::cuda {
 namespace {
 
-constexpr size_t kMaxLogBytes = 16384;
+// The options that have the driver's compiler log its errors. The driver keeps
+// pointers into this until the compile's end.
+class JitLog {
+ public:
+  JitLog() = default;
+  JitLog(const JitLog&) = delete;
 
-// cuModuleLoadData would compile PTX too, but under a lock of the context's.
+  unsigned count() const { return options_.size(); }
+  CUjit_option* options() { return options_.data(); }
+  void** values() { return values_.data(); }
+
+  // A compile's status, with the log if it failed.
+  absl::Status Explain(const absl::Status& status) const {
+    const std::string_view errors = absl::StripAsciiWhitespace(
+        std::string_view(text_).substr(0, text_.find('\0')));
+    if (status.ok() || errors.empty() || internal::IsDeviceFault(status))
+      return status;
+    // The driver has no code of its own for an undefined symbol.
+    const bool is_input = absl::IsInternal(status) || absl::IsNotFound(status);
+    return absl::Status(
+        is_input ? absl::StatusCode::kInvalidArgument : status.code(),
+        absl::StrCat(status.message(), "\n", errors));
+  }
+
+ private:
+  static constexpr size_t kMaxBytes = 16384;
+
+  std::string text_ = std::string(kMaxBytes, '\0');
+  std::array<CUjit_option, 2> options_ = {CU_JIT_ERROR_LOG_BUFFER,
+                                          CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array<void*, 2> values_ = {text_.data(),
+                                  reinterpret_cast<void*>(kMaxBytes - 1)};
+};
+
 absl::StatusOr<std::string> Link(const CudaDevice& device,
                                  std::string_view ptx) {
-  std::string log(kMaxLogBytes, '\0');
-  std::array options = {CU_JIT_ERROR_LOG_BUFFER,
-                        CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  std::array<void*, 2> values = {log.data(),
-                                 reinterpret_cast<void*>(kMaxLogBytes - 1)};
+  JitLog log;
   gpu::Owned<CudaTraits, CUlinkState, &CudaApi::LinkDestroy> link(device);
-  SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::LinkCreate, options.size(),
-                                        options.data(), values.data(),
+  SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::LinkCreate, log.count(),
+                                        log.options(), log.values(),
                                         link.out()));
   std::string text(ptx);
-  absl::Status status = device.CallRelaxed(
+  SE_RETURN_IF_ERROR(log.Explain(device.CallRelaxed(
       &CudaApi::LinkAddData, link.get(), CU_JIT_INPUT_PTX, text.data(),
-      text.size() + 1, "ptx", 0U, nullptr, nullptr);
+      text.size() + 1, "ptx", 0U, nullptr, nullptr)));
   void* cubin = nullptr;
   size_t size = 0;
-  if (status.ok())
-    status =
-        device.CallRelaxed(&CudaApi::LinkComplete, link.get(), &cubin, &size);
-  if (status.ok()) return std::string(static_cast<const char*>(cubin), size);
-
-  const std::string_view errors = absl::StripAsciiWhitespace(
-      std::string_view(log).substr(0, log.find('\0')));
-  if (errors.empty() || internal::IsDeviceFault(status)) return status;
-  // The linker has no code of its own for an undefined symbol.
-  const bool is_input = absl::IsInternal(status) || absl::IsNotFound(status);
-  return absl::Status(
-      is_input ? absl::StatusCode::kInvalidArgument : status.code(),
-      absl::StrCat(status.message(), "\n", errors));
+  SE_RETURN_IF_ERROR(log.Explain(
+      device.CallRelaxed(&CudaApi::LinkComplete, link.get(), &cubin, &size)));
+  return std::string(static_cast<const char*>(cubin), size);
 }
 
 struct Nvrtc {
@@ -122,11 +139,21 @@ absl::StatusOr<Nvrtc> OpenNvrtc(const CudaApi& api) {
 
 }  // namespace
 
-absl::Status CompilePtx(const CudaDevice& device, images::CudaTarget target,
-                        std::string_view ptx, UseOutput use) {
+absl::Status LinkPtx(const CudaDevice& device, images::CudaTarget target,
+                     std::string_view ptx, UseOutput use) {
   return internal::DiskCache::FromEnvironment().GetOrCompile(
       {"ptx", CudaVersionText(device.api().version), target.ToString(), ptx},
       [&] { return Link(device, ptx); }, use);
+}
+
+absl::StatusOr<OwnedModule> LoadWholePtx(const CudaDevice& device,
+                                         std::string_view ptx) {
+  JitLog log;
+  OwnedModule module(device);
+  SE_RETURN_IF_ERROR(log.Explain(device.CallRelaxed(
+      &CudaApi::ModuleLoadDataEx, module.out(), std::string(ptx).c_str(),
+      log.count(), log.options(), log.values())));
+  return module;
 }
 
 absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,

@@ -1,5 +1,4 @@
-// Compiles PTX with the driver, and source with NVRTC, through the disk cache.
-// Thread-safe, and compiles on several threads run at once.
+// Compiles PTX with the driver, and source with NVRTC. Thread-safe.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_COMPILER_H_
 #define STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_COMPILER_H_
@@ -8,6 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "stream_executor/backends/cuda/cuda_driver.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/images/cuda_target.h"
@@ -18,9 +18,15 @@ namespace stream_executor::inline v1::cuda {
 // again with a fresh one.
 using UseOutput = absl::FunctionRef<absl::Status(std::string_view)>;
 
-// Gives a cubin for `target`, which is the device's.
-absl::Status CompilePtx(const CudaDevice& device, images::CudaTarget target,
-                        std::string_view ptx, UseOutput use);
+// Gives a cubin for `target`, which is the device's, through the disk cache.
+// Links on several threads run at once, but compile PTX as relocatable code.
+absl::Status LinkPtx(const CudaDevice& device, images::CudaTarget target,
+                     std::string_view ptx, UseOutput use);
+
+// Compiles PTX as a whole program and loads it. The driver holds a lock of the
+// context's meanwhile, and gives no cubin to cache.
+absl::StatusOr<OwnedModule> LoadWholePtx(const CudaDevice& device,
+                                         std::string_view ptx);
 
 // Gives a cubin for `target`. It gives PTX instead where NVRTC is older than
 // the device, and where the image asks for overlap and the driver can compile

@@ -66,6 +66,7 @@
   X(LinkComplete, 5050)                              \
   X(LinkDestroy, 5050)                               \
   X(ModuleLoadData, 2000)                            \
+  X(ModuleLoadDataEx, 2010)                          \
   X(ModuleUnload, 2000)                              \
   X(ModuleGetFunction, 2000)                         \
   X(ModuleGetGlobal, 3020)                           \
@@ -161,6 +162,7 @@ struct CudaTraits {
 };
 
 using CudaDevice = gpu::Device<CudaTraits>;
+using OwnedModule = gpu::Owned<CudaTraits, CUmodule, &CudaApi::ModuleUnload>;
 
 // For a function that needs no context.
 template <typename Pointer, typename... Args>

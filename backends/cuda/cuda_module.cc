@@ -1,9 +1,11 @@
 #include "stream_executor/backends/cuda/cuda_module.h"
 
+#include <optional>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/log/log.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/cuda/cuda_compiler.h"
 #include "stream_executor/backends/cuda/cuda_kernel.h"
@@ -45,8 +47,8 @@ ImagePart NewPart(std::string_view kind, CudaTarget code, CudaTarget device,
 class CudaModule final : public internal::ModuleInterface {
  public:
   CudaModule(OwnedModule module, images::ImageInfo info,
-             const std::vector<std::string>& rewritten,
-             uint64_t max_shared_bytes)
+             uint64_t max_shared_bytes,
+             const std::vector<std::string>& rewritten = {})
       : module_(std::move(module)),
         info_(std::move(info)),
         contents_(gpu::ContentsOf(info_)) {
@@ -174,7 +176,9 @@ CudaLoader::Loaded CudaLoader::Load(const internal::Image& image,
 CudaLoader::Loaded CudaLoader::LoadCubin(std::string_view cubin) const {
   // The driver takes no length, so the reader must check the extents first.
   SE_ASSIGN_OR_RETURN(images::ImageInfo info, images::ReadCubin(cubin));
-  return LoadCompiled(cubin, std::move(info), {});
+  SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
+  return std::make_unique<CudaModule>(std::move(module), std::move(info),
+                                      max_shared_bytes_);
 }
 
 CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
@@ -182,33 +186,50 @@ CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
   SE_ASSIGN_OR_RETURN(const auto header, images::ReadPtxHeader(ptx));
   SE_RETURN_IF_ERROR(images::CheckPtxFits(header.target, target_));
   SE_RETURN_IF_ERROR(CheckPtxVersion(header.version));
-  SE_ASSIGN_OR_RETURN(const images::ImageInfo info, images::ReadPtx(ptx));
+  SE_ASSIGN_OR_RETURN(images::ImageInfo info, images::ReadPtx(ptx));
   if (overlap) {
     SE_ASSIGN_OR_RETURN(const auto rewrite, images::RewritePtxForOverlap(ptx));
     if (!rewrite.entries.empty()) {
-      Loaded module = CompileAndLoad(rewrite.text, info, rewrite.entries);
-      if (!absl::IsInvalidArgument(module.status())) return module;
+      absl::StatusOr<OwnedModule> module = CompileAndLoad(rewrite.text);
+      if (module.ok()) {
+        return std::make_unique<CudaModule>(*std::move(module), std::move(info),
+                                            max_shared_bytes_, rewrite.entries);
+      }
+      if (!absl::IsInvalidArgument(module.status())) return module.status();
       VLOG(1) << "loading PTX without overlap: " << module.status();
     }
   }
-  return CompileAndLoad(images::PtxText(ptx), info, {});
+  SE_ASSIGN_OR_RETURN(OwnedModule module, CompileAndLoad(images::PtxText(ptx)));
+  return std::make_unique<CudaModule>(std::move(module), std::move(info),
+                                      max_shared_bytes_);
 }
 
-CudaLoader::Loaded CudaLoader::CompileAndLoad(
-    std::string_view ptx, const images::ImageInfo& info,
-    const std::vector<std::string>& rewritten) const {
-  Loaded module;
-  SE_RETURN_IF_ERROR(
-      CompilePtx(device_, target_, ptx, [&](std::string_view cubin) {
-        module = LoadCompiled(cubin, info, rewritten);
-        return module.status();
-      }));
-  return module;
+// The linker comes first, but its relocatable code has two faults. It ignores
+// setmaxnreg, on which warp-specialised kernels rely. And it compiles a visible
+// function apart from its callers, and then refuses one whose launch bounds
+// leave fewer registers than the function took.
+absl::StatusOr<OwnedModule> CudaLoader::CompileAndLoad(
+    std::string_view ptx) const {
+  if (absl::StrContains(ptx, "setmaxnreg")) return LoadWholePtx(device_, ptx);
+  std::optional<OwnedModule> linked;
+  const absl::Status status = LinkPtx(
+      device_, target_, ptx, [&](std::string_view cubin) -> absl::Status {
+        SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
+        linked.emplace(std::move(module));
+        return absl::OkStatus();
+      });
+  if (linked) return *std::move(linked);
+  if (!absl::IsInvalidArgument(status)) return status;
+  absl::StatusOr<OwnedModule> whole = LoadWholePtx(device_, ptx);
+  // Of two complaints about the text, the linker's names undefined symbols.
+  if (absl::IsInvalidArgument(whole.status()) ||
+      absl::IsNotFound(whole.status()))
+    return status;
+  return whole;
 }
 
-CudaLoader::Loaded CudaLoader::LoadCompiled(
-    std::string_view cubin, images::ImageInfo info,
-    const std::vector<std::string>& rewritten) const {
+absl::StatusOr<OwnedModule> CudaLoader::LoadCompiled(
+    std::string_view cubin) const {
   // The driver reads the ELF structures in place.
   std::string aligned;
   if (reinterpret_cast<uintptr_t>(cubin.data()) % alignof(uint64_t) != 0)
@@ -216,8 +237,7 @@ CudaLoader::Loaded CudaLoader::LoadCompiled(
   OwnedModule module(device_);
   SE_RETURN_IF_ERROR(device_.CallRelaxed(&CudaApi::ModuleLoadData, module.out(),
                                          cubin.data()));
-  return std::make_unique<CudaModule>(std::move(module), std::move(info),
-                                      rewritten, max_shared_bytes_);
+  return module;
 }
 
 }  // namespace stream_executor::inline v1::cuda

@@ -17,8 +17,6 @@
 
 namespace stream_executor::inline v1::cuda {
 
-using OwnedModule = gpu::Owned<CudaTraits, CUmodule, &CudaApi::ModuleUnload>;
-
 // MatchImage and LoadImage for one device. Thread-safe.
 //
 // Cubins come first, then PTX, then source, and of each the nearest target. A
@@ -42,10 +40,8 @@ class CudaLoader {
 
   Loaded LoadCubin(std::string_view cubin) const;
   Loaded LoadPtx(std::string_view ptx, bool overlap) const;
-  Loaded CompileAndLoad(std::string_view ptx, const images::ImageInfo& info,
-                        const std::vector<std::string>& rewritten) const;
-  Loaded LoadCompiled(std::string_view cubin, images::ImageInfo info,
-                      const std::vector<std::string>& rewritten) const;
+  absl::StatusOr<OwnedModule> CompileAndLoad(std::string_view ptx) const;
+  absl::StatusOr<OwnedModule> LoadCompiled(std::string_view cubin) const;
 
   const CudaDevice device_;
   const images::CudaTarget target_;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <thread>
 
+#include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "stream_executor/backends/cuda/cuda.h"
 #include "stream_executor/tests/cuda/fixture.h"
@@ -103,6 +104,40 @@ TEST_F(Images, BadPtxGetsTheCompilersLog) {
                           Ptx("7.0", "sm_50", "k", "no_such_instruction;")))
                    .status(),
                kInvalidArgument, "no_such_instruction");
+}
+
+TEST_F(Images, PtxKeepsItsSetmaxnreg) {
+  if (executor->GetDeviceDescription().target != "sm_90")
+    GTEST_SKIP() << "the PTX is for sm_90a";
+  const auto with = [](std::string_view instruction) {
+    std::string ptx =
+        Ptx("8.0", "sm_90a", "k",
+            absl::StrCat("setmaxnreg.dec.sync.aligned.u32 40;", instruction));
+    ptx.insert(ptx.find('{'), ".reqntid 384 .maxnreg 168\n");
+    return MultiModuleLoaderSpec().AddCudaPtxInMemory(std::move(ptx));
+  };
+  // Where the instruction is ignored, the kernel has only the few that it uses.
+  EXPECT_EQ(GetKernel(with(""), "k").metadata().registers_per_thread, 168);
+  EXPECT_FAILS(Chosen(with("no_such_instruction;")).status(), kInvalidArgument,
+               "no_such_instruction");
+}
+
+TEST_F(Images, PtxFitsAVisibleFunctionIntoItsCallersRegisters) {
+  // It holds 100 values at once, and 1,024 threads have 64 registers each.
+  std::string function = ".visible .func reverse() {\n.reg .b32 r<100>;\n";
+  for (int i = 0; i < 100; ++i)
+    absl::StrAppend(&function, "ld.volatile.global.b32 r", i, ", [x+", 4 * i,
+                    "];\n");
+  for (int i = 0; i < 100; ++i)
+    absl::StrAppend(&function, "st.volatile.global.b32 [x+", 4 * i, "], r",
+                    99 - i, ";\n");
+  std::string ptx = Ptx("7.0", "sm_50", "k", "call.uni reverse, ();");
+  ptx.insert(ptx.find('{'), ".maxntid 1024\n");
+  ptx.insert(ptx.find(".visible"),
+             ".global .b32 x[100];\n" + function + "ret;\n}\n");
+  const Kernel& kernel =
+      GetKernel(MultiModuleLoaderSpec().AddCudaPtxInMemory(ptx), "k");
+  EXPECT_EQ(kernel.metadata().max_threads_per_block, 1024);
 }
 
 TEST_F(Images, PtxKeepsGlobalsThatNoKernelUses) {

@@ -9,7 +9,9 @@
 #include <map>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "stream_executor/platform/images/cubin.h"
 #include "stream_executor/platform/images/elf.h"
 #include "stream_executor/platform/images/ptx.h"
@@ -82,20 +84,25 @@ CUresult ReadCubin(const char* image, Code& code) {
 }
 
 // Of all instructions, it refuses only `no_such_instruction`.
-CUresult ReadPtx(std::string_view text, Code& code, std::string& log) {
+CUresult ReadPtx(std::string_view text, Code& code, const ErrorLog& log) {
   code.bytes = text;
   const auto header = images::ReadPtxHeader(text);
   if (!header.ok()) return CUDA_ERROR_INVALID_IMAGE;
   if (header->version.FirstCudaVersion() > DriverVersion())
     return CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
   auto info = images::ReadPtx(text);
-  log = info.status().message();
-  if (log.empty())
-    log = images::CheckPtxFits(header->target, CurrentContext()->target)
-              .message();
-  if (text.find("no_such_instruction") != std::string_view::npos)
-    log = "error: unknown instruction 'no_such_instruction'";
-  if (!log.empty()) return CUDA_ERROR_INVALID_PTX;
+  std::string error(info.status().message());
+  if (error.empty())
+    error = images::CheckPtxFits(header->target, CurrentContext()->target)
+                .message();
+  if (absl::StrContains(text, "no_such_instruction"))
+    error = "error: unknown instruction 'no_such_instruction'";
+  // In relocatable code, it takes a visible function to need every register.
+  if (code.linked && absl::StrContains(text, ".visible .func") &&
+      absl::StrContains(text, ".maxntid 1024"))
+    error = "error: a kernel calls a function with too many registers";
+  log.Write(error);
+  if (!error.empty()) return CUDA_ERROR_INVALID_PTX;
   code.info = *std::move(info);
   return CUDA_SUCCESS;
 }
@@ -110,20 +117,14 @@ std::string_view EntryText(std::string_view ptx, const std::string& kernel) {
 struct Link : Object {
   static constexpr char kKind[] = "link";
 
-  char* log = nullptr;  // The caller's, which must outlive this.
-  size_t log_size = 0;
+  ErrorLog log;
   std::string output;
 };
 
 DRIVER_FUNCTION(LinkCreate, 6050, kInContext, unsigned count,
                 CUjit_option* options, void** values, CUlinkState* handle) {
   auto link = std::make_shared<Link>();
-  for (unsigned i = 0; i < count; ++i) {
-    if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
-      link->log = static_cast<char*>(values[i]);
-    if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
-      link->log_size = reinterpret_cast<size_t>(values[i]);
-  }
+  link->log = ErrorLog(count, options, values);
   Give(handle, std::move(link));
   return CUDA_SUCCESS;
 }
@@ -138,11 +139,10 @@ DRIVER_FUNCTION(LinkAddData, 6050, kInContext, CUlinkState handle,
   const auto* text = static_cast<const char*>(data);
   if (size == 0 || text[size - 1] != '\0') Violation("PTX has no final NUL");
   Code code;
-  std::string log;
-  const CUresult result = ReadPtx(text, code, log);
-  std::snprintf(link->log, link->log_size, "%s", log.c_str());
-  if (result == CUDA_SUCCESS) link->output = absl::StrCat(kLinked, text);
-  return result;
+  code.linked = true;
+  CHECK_RESULT(ReadPtx(text, code, link->log));
+  link->output = absl::StrCat(kLinked, text);
+  return CUDA_SUCCESS;
 }
 
 DRIVER_FUNCTION(LinkComplete, 5050, kInContext, CUlinkState handle,
@@ -182,14 +182,38 @@ bool Code::WaitsByItself(const std::string& kernel) const {
          std::string_view::npos;
 }
 
-CUresult ReadCode(const void* image, Code& code) {
+// A kernel with setmaxnreg starts with all that .maxnreg allows, except in
+// relocatable code, where the instruction is ignored.
+int Code::Registers(const std::string& kernel) const {
+  constexpr std::string_view kLimit = ".maxnreg ";
+  const std::string_view text = EntryText(bytes, kernel);
+  const size_t limit = text.find(kLimit);
+  if (linked || limit == text.npos || !absl::StrContains(text, "setmaxnreg"))
+    return 32;
+  return std::atoi(&text[limit + kLimit.size()]);
+}
+
+ErrorLog::ErrorLog(unsigned count, const CUjit_option* options,
+                   void* const* values) {
+  for (unsigned i = 0; i < count; ++i) {
+    if (options[i] == CU_JIT_ERROR_LOG_BUFFER)
+      buffer_ = static_cast<char*>(values[i]);
+    if (options[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)
+      size_ = reinterpret_cast<size_t>(values[i]);
+  }
+}
+
+void ErrorLog::Write(const std::string& text) const {
+  std::snprintf(buffer_, size_, "%s", text.c_str());
+}
+
+CUresult ReadCode(const void* image, Code& code, const ErrorLog& log) {
   const auto* bytes = static_cast<const char*>(image);
   if (std::strncmp(bytes, ELFMAG, SELFMAG) == 0) {
     CHECK_RESULT(ReadCubin(bytes, code));
   } else {
     std::string_view text = bytes;
-    if (text.starts_with(kLinked)) text.remove_prefix(kLinked.size());
-    std::string log;
+    code.linked = absl::ConsumePrefix(&text, kLinked);
     CHECK_RESULT(ReadPtx(text, code, log));
   }
   code.twin = Twins::Global().Of(code);

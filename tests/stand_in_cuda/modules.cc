@@ -37,6 +37,7 @@ struct Function : Object {
   const HostLibrary::Kernel* twin = nullptr;
   bool waits_by_itself = false;
   int max_threads = kMaxThreadsPerBlock;
+  int registers = 0;
   uint32_t static_bytes = 0;
   uint32_t max_dynamic_bytes = 0;
   unsigned max_cluster = 8;
@@ -72,6 +73,7 @@ void AddFunction(Module& module, const Code& code,
     function->twin = module.twin->FindKernel(info.name);
   function->waits_by_itself = code.WaitsByItself(info.name);
   function->max_threads = info.max_threads.value_or(kMaxThreadsPerBlock);
+  function->registers = code.Registers(info.name);
   function->static_bytes = code.StaticSharedBytes(info.name);
   function->max_dynamic_bytes = kDefaultSharedBytes - function->static_bytes;
   Lend(*function);
@@ -94,10 +96,11 @@ void AddGlobal(Module& module, const images::GlobalInfo& info) {
 }
 
 // Loads and unloads wait for the device, as real ones do.
-DRIVER_FUNCTION(ModuleLoadData, 2000, kInContext | kUnsafe, CUmodule* handle,
-                const void* image) {
+DRIVER_FUNCTION(ModuleLoadDataEx, 2010, kInContext | kUnsafe, CUmodule* handle,
+                const void* image, unsigned count, CUjit_option* options,
+                void** values) {
   Code code;
-  CHECK_RESULT(ReadCode(image, code));
+  CHECK_RESULT(ReadCode(image, code, ErrorLog(count, options, values)));
   AwaitQueuedWork(*CurrentContext());
   auto module = std::make_shared<Module>();
   if (!code.twin.empty()) {
@@ -110,6 +113,11 @@ DRIVER_FUNCTION(ModuleLoadData, 2000, kInContext | kUnsafe, CUmodule* handle,
   for (const auto& global : code.info.globals) AddGlobal(*module, global);
   Give(handle, std::move(module));
   return CUDA_SUCCESS;
+}
+
+DRIVER_FUNCTION(ModuleLoadData, 2000, kInContext | kUnsafe, CUmodule* handle,
+                const void* image) {
+  return ModuleLoadDataEx(handle, image, 0, nullptr, nullptr);
 }
 
 DRIVER_FUNCTION(ModuleUnload, 2000, kInContext | kUnsafe | kDestroys,
@@ -149,7 +157,7 @@ DRIVER_FUNCTION(FuncGetAttribute, 2020, kInContext, int* value,
       {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function->static_bytes},
       {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
        function->max_dynamic_bytes},
-      {CU_FUNC_ATTRIBUTE_NUM_REGS, 32},
+      {CU_FUNC_ATTRIBUTE_NUM_REGS, function->registers},
       {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, 0}};
   if (!values.contains(attribute)) return CUDA_ERROR_INVALID_VALUE;
   *value = values.at(attribute);

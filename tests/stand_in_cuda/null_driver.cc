@@ -113,6 +113,7 @@ void* Find(std::string_view name) {
                    {"cuMemAlloc", Any(Allocate)},
                    {"cuLinkComplete", Any(CompleteLink)},
                    {"cuModuleLoadData", Any(NewHandle)},
+                   {"cuModuleLoadDataEx", Any(NewHandle)},
                    {"cuModuleGetFunction", Any(NewHandle)},
                    {"cuFuncGetAttribute", Any(GetFunctionAttribute)},
                    {"cuStreamCreateWithPriority", Any(NewHandle)},
