@@ -76,9 +76,13 @@ absl::Status CheckSizes(const TensorLayout& layout) {
   return absl::OkStatus();
 }
 
-// The stride of every dimension, the innermost included.
-absl::StatusOr<std::array<cuuint64_t, kMaxRank>> StridesWithin(
-    const DeviceMemoryBase& memory, const TensorLayout& layout) {
+struct Footprint {
+  std::array<cuuint64_t, kMaxRank> strides = {};  // The innermost included.
+  uint64_t bytes = 0;  // From the first element to the end of the last.
+};
+
+absl::StatusOr<Footprint> FootprintWithin(const DeviceMemoryBase& memory,
+                                          const TensorLayout& layout) {
   std::array<cuuint64_t, kMaxRank> strides = {ElementBytes(layout.type)};
   absl::uint128 extent = strides[0] * layout.shape[0];
   for (size_t i = 1; i < layout.shape.size() && extent <= memory.size(); ++i) {
@@ -90,10 +94,18 @@ absl::StatusOr<std::array<cuuint64_t, kMaxRank>> StridesWithin(
     }
     extent += absl::uint128(strides[i]) * (layout.shape[i] - 1);
   }
-  if (extent <= memory.size()) return strides;
+  if (extent <= memory.size())
+    return Footprint{strides, absl::Uint128Low64(extent)};
   return absl::OutOfRangeError(
       absl::StrCat("a tensor map covers at least ", extent,
                    " bytes, but its memory has ", memory.size()));
+}
+
+// On Blackwell, drivers can set bit 85, which is only for tensors of 128 KiB or
+// more, on a smaller one. Copies then fault now and then. Clearing it is the
+// cure in NVIDIA's notes for release 595.71.05.
+void MendForBlackwell(const Footprint& footprint, CUtensorMap& map) {
+  if (footprint.bytes < 128 << 10) map.opaque[1] &= ~(uint64_t{1} << 21);
 }
 
 }  // namespace
@@ -102,9 +114,9 @@ absl::StatusOr<TensorMap> EncodeTensorMap(const StreamExecutor& executor,
                                           const DeviceMemoryBase& memory,
                                           const TensorLayout& layout) {
   const std::string& target = executor.GetDeviceDescription().target;
-  if (executor.GetPlatform()->Name() != "cuda" ||
-      images::ParseCudaTarget(target).value_or(images::CudaTarget()).major <
-          9) {
+  const int major =
+      images::ParseCudaTarget(target).value_or(images::CudaTarget()).major;
+  if (executor.GetPlatform()->Name() != "cuda" || major < 9) {
     return absl::UnimplementedError(
         absl::StrCat("tensor maps need a CUDA device of sm_90 or later, and ",
                      executor.name(), " is ", target));
@@ -112,7 +124,8 @@ absl::StatusOr<TensorMap> EncodeTensorMap(const StreamExecutor& executor,
   SE_RETURN_IF_ERROR(CheckSizes(layout));
   if (layout.nan_outside && layout.type < TensorType::kFloat16)
     return Invalid("integers can't read as NaN");
-  SE_ASSIGN_OR_RETURN(const auto strides, StridesWithin(memory, layout));
+  SE_ASSIGN_OR_RETURN(const Footprint footprint,
+                      FootprintWithin(memory, layout));
   if (memory.address() % kAlignment != 0)
     return Invalid("memory must be aligned to 16 bytes");
 
@@ -126,13 +139,14 @@ absl::StatusOr<TensorMap> EncodeTensorMap(const StreamExecutor& executor,
           .Call(&CudaApi::TensorMapEncodeTiled, &encoded,
                 static_cast<CUtensorMapDataType>(layout.type),
                 static_cast<cuuint32_t>(layout.shape.size()), memory.opaque(),
-                layout.shape.data(), &strides[1], layout.box.data(),
+                layout.shape.data(), &footprint.strides[1], layout.box.data(),
                 kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
                 static_cast<CUtensorMapSwizzle>(layout.swizzle),
                 static_cast<CUtensorMapL2promotion>(layout.promotion),
                 layout.nan_outside
                     ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
                     : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+  if (major >= 10 && major <= 12) MendForBlackwell(footprint, encoded);
   TensorMap map;
   std::memcpy(map.bytes.data(), &encoded, sizeof(encoded));
   return map;

@@ -278,6 +278,23 @@ TEST(Devices, AnOlderOneHasNoClustersOrTensorMaps) {
                "sm_90", "sm_80");
 }
 
+TEST(Devices, BlackwellsTensorMapsHaveBit85OnlyFrom128Kibibytes) {
+  for (const Ordinal ordinal : {kSm100, kSm120}) {
+    Rig rig(ordinal);
+    const Ints matrix = rig.Upload(Values(32 << 10));
+    const auto has_bit = [&](uint64_t columns) {
+      const TensorMap map = Must(EncodeTensorMap(*rig.executor, matrix,
+                                                 {.type = TensorType::kInt32,
+                                                  .shape = {columns, 32},
+                                                  .stride_bytes = {4096},
+                                                  .box = {8, 2}}));
+      return (std::to_integer<int>(map.bytes[85 / 8]) >> 85 % 8 & 1) != 0;
+    };
+    EXPECT_FALSE(has_bit(1023));
+    EXPECT_TRUE(has_bit(1024));
+  }
+}
+
 void ExpectUnavailable(std::string_view reason) {
   EXPECT_FAILS(SelectExecutor("cuda").status(), kUnavailable, reason);
   EXPECT_EQ(Must(SelectExecutor("cuda,host"))->name(), "host:0");

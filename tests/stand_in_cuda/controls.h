@@ -15,14 +15,6 @@
 
 namespace stream_executor::inline v1::stand_in_cuda {
 
-// What the stand-in's cuTensorMapEncodeTiled writes.
-struct EncodedTensorMap {
-  uint64_t address;
-  uint64_t shape[5];
-  uint64_t stride_bytes[4];
-  uint32_t box[5];
-};
-
 class Controls {
  public:
   // Since the start. `function` is a name such as "cuLaunchKernel".

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <map>
 
-#include "stream_executor/tests/stand_in_cuda/controls.h"
 #include "stream_executor/tests/stand_in_cuda/streams.h"
 
 namespace stream_executor::inline v1::stand_in_cuda {
@@ -172,6 +171,14 @@ DRIVER_FUNCTION(MemsetD32Async, 3020, kInContext, CUdeviceptr address,
   return Fill(address, value, 4, count, stream);
 }
 
+struct EncodedTensorMap {
+  uint64_t address;
+  uint64_t flags;
+  uint64_t shape[5];
+  uint64_t stride_bytes[4];
+  uint32_t box[5];
+};
+
 DRIVER_FUNCTION(TensorMapEncodeTiled, 12000, kInContext, CUtensorMap* map,
                 CUtensorMapDataType /*type*/, cuuint32_t rank, void* address,
                 const cuuint64_t* shape, const cuuint64_t* strides,
@@ -184,6 +191,9 @@ DRIVER_FUNCTION(TensorMapEncodeTiled, 12000, kInContext, CUtensorMap* map,
     return CUDA_ERROR_INVALID_VALUE;
   EncodedTensorMap encoded = {};
   encoded.address = Address(address);
+  // Bit 85 is for large tensors, but drivers are known to set it for small
+  // ones.
+  if (CurrentContext()->target.major >= 10) encoded.flags = 1 << 21;
   std::copy_n(shape, rank, encoded.shape);
   std::copy_n(strides, rank - 1, encoded.stride_bytes);
   std::copy_n(box, rank, encoded.box);
