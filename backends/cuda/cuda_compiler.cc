@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "stream_executor/platform/backend/disk_cache.h"
 #include "stream_executor/platform/backend/shared_library.h"
 #include "stream_executor/platform/gpu/source_compiler.h"
@@ -134,7 +136,35 @@ absl::StatusOr<Nvrtc> OpenNvrtc(const CudaApi& api) {
       get_architectures(nvrtc.architectures.data()) != NVRTC_SUCCESS)
     return missing(absl::StrCat(library->name(), " isn't NVRTC 12 or later"));
   nvrtc.version = major * 1000 + minor * 10;
+  if (major > newest) {
+    return missing(
+        absl::StrCat(library->name(), " is ", CudaVersionText(nvrtc.version),
+                     ", whose code is too new for a driver for CUDA ",
+                     CudaVersionText(api.version)));
+  }
   return nvrtc;
+}
+
+// The caller's last -arch, whose value follows `=` or is the next word.
+std::optional<std::string_view> OwnTarget(
+    absl::Span<const std::string> options) {
+  std::optional<std::string_view> target;
+  for (size_t i = 0; i < options.size(); ++i) {
+    std::string_view rest = options[i];
+    if (!absl::ConsumePrefix(&rest, "-arch") &&
+        !absl::ConsumePrefix(&rest, "--gpu-architecture"))
+      continue;
+    if (rest.empty() && i + 1 < options.size()) rest = options[i + 1];
+    target = absl::StripPrefix(rest, "=");
+  }
+  return target;
+}
+
+// Whether NVRTC makes a cubin for `code`, and that runs on `device`.
+bool GivesFittingCubin(std::string_view code, images::CudaTarget device) {
+  const auto target = images::ParseCudaTarget(code);
+  return code.starts_with("sm_") && target.ok() &&
+         images::CheckCubinFits(*target, device).ok();
 }
 
 }  // namespace
@@ -170,11 +200,12 @@ absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
         target.ToString(), "; name an older one in STREAMEXEC_NVRTC_LIBRARY"));
   }
 
-  // NVRTC makes PTX for any target, so that serves the caller's own choice.
-  const bool own_target =
-      gpu::HasOption(image.compiler_options, "-arch", "--gpu-architecture");
-  const bool to_ptx = own_target || nearest != wanted ||
-                      (image.overlap && nvrtc.version <= api.version);
+  // A driver runs the cubins of a later minor release, but refuses its PTX.
+  const auto own_target = OwnTarget(image.compiler_options);
+  const bool cubin_fits =
+      own_target ? GivesFittingCubin(*own_target, target) : nearest == wanted;
+  const bool to_ptx =
+      !cubin_fits || (image.overlap && nvrtc.version <= api.version);
   std::vector<std::string> options(image.compiler_options.begin(),
                                    image.compiler_options.end());
   if (!own_target) {
@@ -189,8 +220,9 @@ absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
 
   const std::string file_name(image.path.empty() ? "source.cu" : image.path);
   return internal::DiskCache::FromEnvironment().GetOrCompile(
-      {"nvrtc", CudaVersionText(nvrtc.version), file_name,
-       absl::StrJoin(options, std::string_view("\0", 1)), image.bytes},
+      {"nvrtc", CudaVersionText(nvrtc.version), to_ptx ? "ptx" : "cubin",
+       file_name, absl::StrJoin(options, std::string_view("\0", 1)),
+       image.bytes},
       [&] {
         return gpu::CompileSource(
             nvrtc, image.bytes, file_name.c_str(), options,

@@ -28,9 +28,9 @@ absl::Status LinkPtx(const CudaDevice& device, images::CudaTarget target,
 absl::StatusOr<OwnedModule> LoadWholePtx(const CudaDevice& device,
                                          std::string_view ptx);
 
-// Gives a cubin for `target`. It gives PTX instead where NVRTC is older than
-// the device, and where the image asks for overlap and the driver can compile
-// it.
+// Gives a cubin for `target`, through the disk cache. It gives PTX instead
+// where NVRTC or the caller's -arch makes no cubin that fits, and where the
+// image asks for overlap and the driver can compile NVRTC's PTX.
 absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
                            const internal::Image& image, UseOutput use);
 

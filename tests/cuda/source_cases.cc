@@ -53,6 +53,32 @@ TEST_F(Source, AnErrorHasTheLogWithItsLine) {
                kInvalidArgument, "--no-such-option");
 }
 
+// A driver may refuse the PTX of an NVRTC whose cubins it runs.
+TEST_F(Source, ATargetOfTheCallersGivesPtxOnlyIfNoCubinFits) {
+  if (!OnStandIn()) GTEST_SKIP() << "only the stand-in counts its links";
+  const auto links = [&](std::initializer_list<const char*> options) {
+    MultiModuleLoaderSpec spec = SizedByMacro("-DSIZE=1");
+    for (const char* option : options) spec.AddCompilerOption(option);
+    const int64_t before = Driver().Calls("cuLinkAddData");
+    Must(Chosen(spec));
+    return Driver().Calls("cuLinkAddData") - before;
+  };
+  EXPECT_EQ(links({"-arch=sm_90a"}), 0);
+  EXPECT_EQ(links({"--gpu-architecture", "sm_90"}), 0);
+  EXPECT_EQ(links({"-arch=sm_80"}), 1);
+  EXPECT_EQ(links({"-arch=compute_90"}), 1);
+}
+
+TEST(SourceInNewProcess, AnNvrtcOfALaterMajorReleaseGetsBothVersions) {
+  if (!OnStandIn()) GTEST_SKIP() << "it needs an older driver";
+  IN_NEW_PROCESS({
+    setenv("STAND_IN_CUDA_DRIVER", "12040", 1);
+    setenv("STAND_IN_NVRTC_MAJOR", "13", 1);
+    EXPECT_FAILS(Rig().Chosen(SizedByMacro("-DSIZE=5")).status(),
+                 kFailedPrecondition, "is 13.0", "CUDA 12.4");
+  });
+}
+
 TEST(SourceInNewProcess, IsCompiledOnceForTwoExecutors) {
   IN_NEW_PROCESS({
     std::string folder = testing::TempDir() + "source-XXXXXX";

@@ -5,6 +5,7 @@
 #include <nvrtc.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <string>
@@ -51,6 +52,14 @@ std::string OutputOf(nvrtcProgram program) {
 }
 
 }  // namespace
+
+// STAND_IN_NVRTC_MAJOR has it pose as another release.
+extern "C" nvrtcResult nvrtcVersion(int* major, int* minor) {
+  const nvrtcResult result = REAL(nvrtcVersion)(major, minor);
+  if (const char* pose = std::getenv("STAND_IN_NVRTC_MAJOR"))
+    *major = std::atoi(pose);
+  return result;
+}
 
 extern "C" nvrtcResult nvrtcCreateProgram(nvrtcProgram* program,
                                           const char* source, const char* name,
