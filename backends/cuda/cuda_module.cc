@@ -30,18 +30,12 @@ constexpr int kPtxRank = 20000;
 constexpr int kCudaSourceRank = 30000;
 constexpr int kPortableSourceRank = 30001;
 
-// For code that fits: the later version first, then the more specific suffix.
-int Distance(CudaTarget code, CudaTarget device) {
-  const int versions =
-      (device.major - code.major) * 10 + device.minor - code.minor;
-  return versions * 3 + 2 - static_cast<int>(code.suffix);
-}
-
 ImagePart NewPart(std::string_view kind, CudaTarget code, CudaTarget device,
                   const absl::Status& fits, int rank) {
   return {.description = absl::StrCat(kind, " ", code.ToString()),
           .misfit = std::string(fits.message()),
-          .rank = rank + (fits.ok() ? Distance(code, device) : 0)};
+          .rank = rank +
+                  (fits.ok() ? images::CudaTargetDistance(code, device) : 0)};
 }
 
 class CudaModule final : public internal::ModuleInterface {
@@ -100,9 +94,10 @@ ImagePart CudaLoader::MatchCubin(CudaTarget code) const {
 }
 
 ImagePart CudaLoader::MatchPtx(CudaTarget code, bool overlap) const {
-  // The rewrite leaves PTX for older targets as it is.
   return NewPart("PTX", code, target_, images::CheckPtxFits(code, target_),
-                 overlap && code.major >= 7 ? kOverlapPtxRank : kPtxRank);
+                 overlap && code.major >= images::kFirstMajorToRewrite
+                     ? kOverlapPtxRank
+                     : kPtxRank);
 }
 
 // The driver's own error for this names neither version.

@@ -22,9 +22,13 @@ std::string Version(CudaTarget target) {
   return absl::StrCat(target.major, ".", target.minor);
 }
 
-// A family is a major version, except for 10.1, which was renamed 11.0.
+// CUDA 13 renamed 10.1 to 11.0.
+bool IsOldNameOfEleven(CudaTarget target) {
+  return target.major == 10 && target.minor == 1;
+}
+
 int Family(CudaTarget target) {
-  return target.major == 10 && target.minor == 1 ? 11 : target.major;
+  return IsOldNameOfEleven(target) ? 11 : target.major;
 }
 
 absl::Status CheckFits(std::string_view kind, CudaTarget code,
@@ -88,12 +92,16 @@ absl::Status CheckCubinFits(CudaTarget code, CudaTarget device) {
 }
 
 absl::Status CheckPtxFits(CudaTarget code, CudaTarget device) {
+  if (IsOldNameOfEleven(code) && device == CudaTarget{11, 0})
+    return absl::OkStatus();
   return CheckFits("PTX", code, device, /*fits_later_majors=*/true);
 }
 
-bool IsNearerCudaTarget(CudaTarget a, CudaTarget b) {
-  return std::tie(a.major, a.minor, a.suffix) >
-         std::tie(b.major, b.minor, b.suffix);
+int CudaTargetDistance(CudaTarget code, CudaTarget device) {
+  constexpr int kSuffixes = static_cast<int>(Suffix::kArchitecture) + 1;
+  const int versions =
+      (device.major - code.major) * 10 + device.minor - code.minor;
+  return (versions + 1) * kSuffixes - 1 - static_cast<int>(code.suffix);
 }
 
 }  // namespace stream_executor::inline v1::images

@@ -41,9 +41,9 @@ absl::StatusOr<CudaTarget> ParseCudaTarget(std::string_view text);
 absl::Status CheckCubinFits(CudaTarget code, CudaTarget device);
 absl::Status CheckPtxFits(CudaTarget code, CudaTarget device);
 
-// Orders targets that fit one device, nearest first: the later version, then
-// the more specific suffix. A strict weak order, for sorting.
-bool IsNearerCudaTarget(CudaTarget a, CudaTarget b);
+// Ranks code that fits `device`, from 0 for the best: the later version first,
+// then the more specific suffix.
+int CudaTargetDistance(CudaTarget code, CudaTarget device);
 
 }  // namespace stream_executor::inline v1::images
 

@@ -35,6 +35,9 @@ TEST(CudaTarget, FitsByTheVendorsRules) {
       {"sm_90a", {9, 0}, true, true},     {"sm_90a", {10, 0}, false, false},
       {"sm_100a", {10, 3}, false, false}, {"sm_100f", {10, 3}, true, true},
       {"sm_100f", {12, 0}, false, false}, {"sm_103f", {10, 0}, false, false},
+      {"sm_100f", {10, 1}, false, false}, {"sm_100f", {11, 0}, false, false},
+      {"sm_101a", {11, 0}, false, true},  {"sm_101f", {11, 0}, false, true},
+      {"sm_101f", {10, 3}, false, false}, {"sm_120f", {12, 1}, true, true},
   };
   for (const auto& c : cases) {
     EXPECT_EQ(CheckCubinFits(Target(c.code), c.device).ok(), c.cubin) << c.code;
@@ -52,7 +55,10 @@ TEST(CudaTarget, SaysWhyCodeDoesNotFit) {
 TEST(CudaTarget, OrdersAsNumbersThenBySuffix) {
   std::vector targets = {Target("sm_90"), Target("sm_100"), Target("sm_100a"),
                          Target("sm_100f")};
-  std::ranges::sort(targets, IsNearerCudaTarget);
+  std::ranges::sort(targets, {}, [](CudaTarget code) {
+    return CudaTargetDistance(code, {10, 0});
+  });
+  EXPECT_EQ(CudaTargetDistance(targets[0], {10, 0}), 0);
   EXPECT_EQ(targets, (std::vector{Target("sm_100a"), Target("sm_100f"),
                                   Target("sm_100"), Target("sm_90")}));
 }

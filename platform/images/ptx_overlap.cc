@@ -69,7 +69,7 @@ absl::StatusOr<OverlapPtx> RewritePtxForOverlap(std::string_view ptx) {
   SE_ASSIGN_OR_RETURN(const PtxOutline outline,
                       internal::ConsumePtxOutline(lexer));
 
-  const bool module_is_safe = header.target.major >= 7 &&
+  const bool module_is_safe = header.target.major >= kFirstMajorToRewrite &&
                               !outline.has_unknown_statement &&
                               !outline.may_alias_constants;
   const bool calls_are_safe = EveryCallIsSafe(outline);

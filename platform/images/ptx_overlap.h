@@ -18,6 +18,10 @@
 
 namespace stream_executor::inline v1::images {
 
+// PTX for targets before sm_70 is left as it is, since its warps behave
+// differently once the target is raised.
+inline constexpr int kFirstMajorToRewrite = 7;
+
 struct OverlapPtx {
   // The new text, with the same line numbers and no final NUL. Its target is at
   // least sm_90. If `entries` is empty, it is the old text.
@@ -30,8 +34,7 @@ struct OverlapPtx {
 // (ld.global.nc, ldu) become ordinary ones, so none can move above the wait. An
 // entry is left out if it, or a function that it might call, reads through a
 // cache that only a launch refreshes (constant memory, textures, surfaces,
-// tensor maps) or is defined elsewhere. All are left out of PTX for targets
-// below sm_70, whose warps behave differently once the target is raised.
+// tensor maps) or is defined elsewhere.
 absl::StatusOr<OverlapPtx> RewritePtxForOverlap(std::string_view ptx);
 
 }  // namespace stream_executor::inline v1::images
