@@ -41,6 +41,7 @@ constexpr uint8_t kParameter = 0x17;
 constexpr uint8_t kParameterBytes = 0x19;
 constexpr uint8_t kRequiredCluster = 0x3d;
 constexpr uint8_t kLargeParameter = 0x45;  // Once they total over 4 KiB.
+constexpr uint8_t kBlocksAreClusters = 0x5b;
 
 // An attribute in .nv.compat.
 constexpr uint8_t kArchitectureSpecific = 0x09;
@@ -93,6 +94,7 @@ absl::Status ReadKernelAttributes(std::string_view data, KernelInfo& kernel) {
   SE_ASSIGN_OR_RETURN(const auto attributes, ReadAttributes(data));
   std::vector<std::pair<uint16_t, uint32_t>> sizes;  // By ordinal.
   bool takes_arguments = false;
+  bool blocks_are_clusters = false;
   for (const auto& [id, value] : attributes) {
     const auto words = Load<std::array<uint32_t, 3>>(value, 0);
     switch (id) {
@@ -114,10 +116,15 @@ absl::Status ReadKernelAttributes(std::string_view data, KernelInfo& kernel) {
       case kRequiredCluster:
         kernel.required_cluster = words;
         break;
+      case kBlocksAreClusters:
+        blocks_are_clusters = true;
+        break;
       default:
         break;
     }
   }
+  // Its grid counts clusters, so needn't divide by their shape.
+  if (blocks_are_clusters) kernel.required_cluster.reset();
   // Parameters in an encoding that we don't know leave the signature unknown,
   // since a wrong one would refuse good launches.
   if (takes_arguments && sizes.empty()) return absl::OkStatus();

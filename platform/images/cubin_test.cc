@@ -1,8 +1,11 @@
 #include "stream_executor/platform/images/cubin.h"
 
 #include <array>
+#include <optional>
 #include <string>
+#include <string_view>
 
+#include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
 #include "stream_executor/platform/images/testdata/samples.h"
 
@@ -30,6 +33,18 @@ TEST(Cubin, ReadsSignaturesAndBounds) {
   EXPECT_EQ(FindKernel(image, "mixed").value()->max_threads, 128);
   EXPECT_EQ(FindKernel(image, "clustered").value()->required_cluster,
             (Shape{2, 1, 1}));
+}
+
+TEST(Cubin, AGridThatCountsClustersNeedntDivideByThem) {
+  // Each kernel's limit on registers becomes what .blocksareclusters gives.
+  const std::string_view limit("\x03\x1b\xff\x00", 4);
+  const std::string_view blocks_are_clusters("\x01\x5b\x00\x00", 4);
+  const ImageInfo image =
+      ReadCubin(absl::StrReplaceAll(Sample("sample.sm_90a.cubin"),
+                                    {{limit, blocks_are_clusters}}))
+          .value();
+  EXPECT_EQ(FindKernel(image, "clustered").value()->required_cluster,
+            std::nullopt);
 }
 
 TEST(Cubin, ListsVariablesAndIsThenStateful) {
