@@ -22,6 +22,7 @@ bool RuinsTheContext(CUresult result) {
     case CUDA_ERROR_CONTAINED:
     case CUDA_ERROR_ILLEGAL_ADDRESS:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:  // As by cudaDeviceReset.
     case CUDA_ERROR_ASSERT:
     case CUDA_ERROR_HARDWARE_STACK_ERROR:
     case CUDA_ERROR_ILLEGAL_INSTRUCTION:
@@ -58,6 +59,9 @@ absl::StatusCode CodeOf(CUresult result) {
     case CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
     case CUDA_ERROR_JIT_COMPILATION_DISABLED:
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+    case CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC:
+    case CUDA_ERROR_CDP_NOT_SUPPORTED:
+    case CUDA_ERROR_CDP_VERSION_MISMATCH:
     case CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED:
     case CUDA_ERROR_STREAM_CAPTURE_INVALIDATED:
     case CUDA_ERROR_STREAM_CAPTURE_MERGE:
@@ -70,11 +74,18 @@ absl::StatusCode CodeOf(CUresult result) {
     case CUDA_ERROR_ILLEGAL_STATE:
       return absl::StatusCode::kFailedPrecondition;
     case CUDA_ERROR_NOT_SUPPORTED:
+    case CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER:
     case CUDA_ERROR_PEER_ACCESS_UNSUPPORTED:
       return absl::StatusCode::kUnimplemented;
     case CUDA_ERROR_DEINITIALIZED:
     case CUDA_ERROR_DEVICE_UNAVAILABLE:
     case CUDA_ERROR_NO_DEVICE:
+    case CUDA_ERROR_DEVICE_NOT_LICENSED:
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+    case CUDA_ERROR_MPS_CONNECTION_FAILED:
+    case CUDA_ERROR_MPS_SERVER_NOT_READY:
+    case CUDA_ERROR_MPS_MAX_CLIENTS_REACHED:
+    case CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED:
       return absl::StatusCode::kUnavailable;
     default:
       return absl::StatusCode::kInternal;
@@ -89,6 +100,9 @@ std::string_view CureForInit(CUresult result) {
     case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
       return "; libcuda and the kernel module must be of one release: reboot "
              "after an upgrade, and take other copies off the library path";
+    case CUDA_ERROR_SYSTEM_NOT_READY:
+      return "; check that the driver's daemons run, such as "
+             "nvidia-fabricmanager on a machine with NVSwitch";
     default:
       return "; check that nvidia-smi works";
   }

@@ -10,15 +10,32 @@
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::cuda {
+namespace {
+
+absl::StatusOr<CUcontext> RetainPrimaryContext(const CudaApi& api,
+                                               CUdevice device) {
+  CUcontext context = nullptr;
+  const absl::Status status =
+      CallDriver(api, &CudaApi::DevicePrimaryCtxRetain, &context, device);
+  if (status.ok()) return context;
+  // For this cause, the driver gives CUDA_ERROR_UNKNOWN.
+  int mode = CU_COMPUTEMODE_DEFAULT;
+  api.DeviceGetAttribute.pointer(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE,
+                                 device);
+  if (mode != CU_COMPUTEMODE_PROHIBITED) return status;
+  return absl::UnavailableError(
+      "the device's compute mode is Prohibited; see nvidia-smi --compute-mode");
+}
+
+}  // namespace
 
 absl::StatusOr<std::unique_ptr<internal::StreamExecutorInterface>>
 CudaExecutor::Create(const CudaApi& api, CUdevice handle,
                      DeviceDescription description) {
   SE_ASSIGN_OR_RETURN(const images::CudaTarget target,
                       images::ParseCudaTarget(description.target));
-  CUcontext context = nullptr;
-  SE_RETURN_IF_ERROR(
-      CallDriver(api, &CudaApi::DevicePrimaryCtxRetain, &context, handle));
+  SE_ASSIGN_OR_RETURN(const CUcontext context,
+                      RetainPrimaryContext(api, handle));
   return absl::WrapUnique(new CudaExecutor(CudaDevice(api, context), handle,
                                            target, std::move(description)));
 }

@@ -241,6 +241,33 @@ TEST_F(Calls, AReplayUpdatesOnlyTheNodesThatChanged) {
   EXPECT_EQ(launches.count(), 2);
 }
 
+TEST_F(Calls, AGraphThatNeedsANewerDriverIsReplayedInstead) {
+  const Ints x = Upload({1});
+  const BufferAllocations buffers({Upload({3}), x, Upload({0})});
+  Driver().Fail("cuGraphAddNode", CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER);
+  Must(LoopThenBranch()->Run(*stream, buffers));
+  EXPECT_STREQ(Driver().StopFailing(), "cuGraphAddNode");
+  EXPECT_EQ(Read(x), Values{108});
+}
+
+TEST_F(Calls, NoWorkFollowsTheEndOfTheContext) {
+  const Ints x = Upload({1});
+  Driver().Fail("cuMemsetD32Async", CUDA_ERROR_CONTEXT_IS_DESTROYED);
+  EXPECT_FAILS(stream->Memset32(x, 0x01020304), kInternal, "cuMemsetD32Async");
+  const CallsTo fills("cuMemsetD32Async");
+  EXPECT_FAILS(stream->Memset32(x, 0x01020304), kInternal, "cuMemsetD32Async");
+  EXPECT_EQ(fills.count(), 0);
+}
+
+TEST_F(Calls, CodeThatThisSystemCantRunIsAMisfit) {
+  for (const CUresult result :
+       {CUDA_ERROR_UNSUPPORTED_DEVSIDE_SYNC, CUDA_ERROR_CDP_NOT_SUPPORTED,
+        CUDA_ERROR_CDP_VERSION_MISMATCH}) {
+    Driver().Fail("cuModuleLoadData", result);
+    EXPECT_FAILS(Chosen(Named("a")).status(), kFailedPrecondition);
+  }
+}
+
 TEST_F(Calls, DescribingADeviceMakesNoContext) {
   const CallsTo contexts("cuDevicePrimaryCtxRetain");
   EXPECT_EQ(Must(Cuda().DescribeDevice(kSm103)).target, "sm_103");
@@ -259,6 +286,20 @@ TEST(Devices, ALaunchTakesAPeersMemoryOnceThatIsEnabled) {
   Must(rig.executor->EnablePeerAccess(*peer.executor));
   Must(rig.stream->Launch(kOneThread, affine, x, 10, 2));
   EXPECT_EQ(rig.Read(x), Values{42});
+}
+
+TEST(Devices, OneThatGivesNoContextIsUnavailable) {
+  for (const CUresult result :
+       {CUDA_ERROR_DEVICE_UNAVAILABLE, CUDA_ERROR_DEVICE_NOT_LICENSED,
+        CUDA_ERROR_SYSTEM_NOT_READY, CUDA_ERROR_MPS_CONNECTION_FAILED,
+        CUDA_ERROR_MPS_SERVER_NOT_READY, CUDA_ERROR_MPS_MAX_CLIENTS_REACHED,
+        CUDA_ERROR_MPS_MAX_CONNECTIONS_REACHED}) {
+    Driver().Fail("cuDevicePrimaryCtxRetain", result);
+    EXPECT_FAILS(Cuda().CreateExecutor(0).status(), kUnavailable);
+  }
+  IN_NEW_PROCESS(setenv("STAND_IN_CUDA_PROHIBITED", "1", 1);
+                 EXPECT_FAILS(Cuda().CreateExecutor(0).status(), kUnavailable,
+                              "Prohibited"));
 }
 
 TEST(Devices, AStreamOfAnotherDeviceCantBeWrapped) {
@@ -314,6 +355,12 @@ TEST(Drivers, OneBeforeTwelveGetsBothVersions) {
 TEST(Drivers, OneWithNoDeviceSaysWhatToCheck) {
   IN_NEW_PROCESS(setenv("STAND_IN_CUDA_DEVICES", "", 1);
                  ExpectUnavailable("CUDA_VISIBLE_DEVICES"));
+}
+
+TEST(Drivers, OneThatIsntReadyNamesItsDaemon) {
+  IN_NEW_PROCESS(Driver().Fail("cuInit", CUDA_ERROR_SYSTEM_NOT_READY);
+                 EXPECT_FAILS(SelectExecutor("cuda").status(), kUnavailable,
+                              "fabricmanager"));
 }
 
 TEST(Drivers, ChoosingTheHostDoesntOpenOne) {

@@ -33,6 +33,10 @@ Context& DeviceAt(CUdevice device) {
   return Devices()[device];
 }
 
+bool IsProhibited() {
+  return std::getenv("STAND_IN_CUDA_PROHIBITED") != nullptr;
+}
+
 struct ErrorText {
   CUresult result;
   const char* name;
@@ -108,6 +112,11 @@ DRIVER_FUNCTION(DeviceGetName, 2000, kAnyContext, char* name, int size,
 DRIVER_FUNCTION(DeviceGetAttribute, 2000, kAnyContext, int* value,
                 CUdevice_attribute attribute, CUdevice device) {
   const images::CudaTarget target = DeviceAt(device).target;
+  if (attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) {
+    *value =
+        IsProhibited() ? CU_COMPUTEMODE_PROHIBITED : CU_COMPUTEMODE_DEFAULT;
+    return CUDA_SUCCESS;
+  }
   const auto found = DeviceAttribute(attribute, target.major, target.minor);
   if (!found) return CUDA_ERROR_INVALID_VALUE;
   *value = *found;
@@ -143,6 +152,7 @@ DRIVER_FUNCTION(CtxEnablePeerAccess, 4000, kInContext | kUnsafe, CUcontext peer,
 
 DRIVER_FUNCTION(DevicePrimaryCtxRetain, 7000, kAnyContext, CUcontext* context,
                 CUdevice device) {
+  if (IsProhibited()) return CUDA_ERROR_UNKNOWN;
   ++DeviceAt(device).references;
   *context = reinterpret_cast<CUcontext>(&DeviceAt(device));
   return CUDA_SUCCESS;

@@ -72,7 +72,8 @@ CUresult InjectedResult(const FunctionInfo& function) {
   state.failed = function.name;
   const CUresult result = std::exchange(state.failure, std::nullopt)->result;
   const bool sticky = result == CUDA_ERROR_ILLEGAL_ADDRESS ||
-                      result == CUDA_ERROR_LAUNCH_FAILED;
+                      result == CUDA_ERROR_LAUNCH_FAILED ||
+                      result == CUDA_ERROR_CONTEXT_IS_DESTROYED;
   if (sticky && CurrentContext() != nullptr) CurrentContext()->fault = result;
   return result;
 }
