@@ -30,7 +30,8 @@ class ConditionKernel {
 
 class CudaCommandBuffer final : public gpu::CommandBuffer<CudaTraits> {
  public:
-  // kUnimplemented where replaying the commands is faster, or the only way.
+  // kUnimplemented, so that they are replayed, for commands that this driver's
+  // graphs can't hold.
   static absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
   Create(const CudaDevice& device, ConditionKernel& condition_kernel,
          const internal::CommandList& commands);

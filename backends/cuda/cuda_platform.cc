@@ -68,6 +68,7 @@ absl::StatusOr<DeviceDescription> Describe(const CudaApi& api,
           .stream_capture = true,
           .stream_priorities =
               get(CU_DEVICE_ATTRIBUTE_STREAM_PRIORITIES_SUPPORTED) != 0,
+          // The form of the call that takes an edge's type came in 12.3.
           .kernel_overlap = major >= 9 && api.GraphAddDependencies,
           .native_command_buffers = true,
           .native_control_flow = HasConditionalNodes(api, /*bodies=*/2),

@@ -12,8 +12,8 @@
 //     static constexpr unsigned kNonBlockingStream, kEventWithoutTiming,
 //         kSetCaptureDependencies, kNoDestructorSync, kMoveUserObject;
 //
-//     // Returns `call()`, run with `context` current, and restores the old
-//     one. static Result WhileCurrent(const Api&, Context context, auto call);
+//     // Runs `call` with `context` current, and restores the old one.
+//     static Result WhileCurrent(const Api&, Context context, auto call);
 //     static absl::Status Error(const Api&, Result, const char* function);
 //   };
 //

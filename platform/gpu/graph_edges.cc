@@ -132,6 +132,7 @@ bool IsShortChain(const CommandList& commands, size_t limit) {
                           command.kind == Command::kFill;
     if (!is_plain || ++count > limit) return false;
   }
+  // PlanEdges lists the latest node first.
   const NodeEdges* previous = nullptr;
   const std::vector<NodeEdges> edges = PlanEdges(commands);
   for (const NodeEdges& node : edges) {

@@ -32,7 +32,7 @@ struct NodeEdges {
 std::vector<NodeEdges> PlanEdges(const internal::CommandList& commands);
 
 // Whether the commands are at most `limit` launches, copies and fills, of which
-// no two may run at once.
+// no two may run at once. It is for a driver whose graphs are slow to launch.
 bool IsShortChain(const internal::CommandList& commands, size_t limit);
 
 }  // namespace stream_executor::inline v1::gpu

@@ -11,7 +11,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/notification.h"
 #include "stream_executor/backends/cuda/cuda.h"
-#include "stream_executor/platform/gpu/stream.h"
 #include "stream_executor/tests/cuda/fixture.h"
 #include "stream_executor/tests/cuda/native_images.h"
 #include "stream_executor/tests/cuda/portable.h"
