@@ -199,10 +199,11 @@ CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
                                       max_shared_bytes_);
 }
 
-// The linker comes first, but its relocatable code has two faults. It ignores
-// setmaxnreg, on which warp-specialised kernels rely. And it compiles a visible
-// function apart from its callers, and then refuses one whose launch bounds
-// leave fewer registers than the function took.
+// The linker comes first, since it holds no lock and its output can be cached.
+// But its relocatable code has two faults. It ignores setmaxnreg, on which
+// warp-specialised kernels rely. And it compiles a visible function apart from
+// its callers, and then refuses a kernel whose launch bounds leave fewer
+// registers than the function took.
 absl::StatusOr<OwnedModule> CudaLoader::CompileAndLoad(
     std::string_view ptx) const {
   if (absl::StrContains(ptx, "setmaxnreg")) return LoadWholePtx(device_, ptx);

@@ -169,11 +169,6 @@ DRIVER_FUNCTION(StreamSynchronize, 2000, kInContext | kUnsafe,
   return AwaitStream(stream);
 }
 
-DRIVER_FUNCTION(StreamQuery, 2000, kInContext | kUnsafe, CUstream stream) {
-  CHECK_RESULT(CheckNotCaptured(*GetStream(stream)));
-  return LastMarker(stream)->reached ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
-}
-
 DRIVER_FUNCTION(LaunchHostFunc, 10000, kInContext, CUstream stream,
                 CUhostFn function, void* argument) {
   return Submit(stream, {.type = CU_GRAPH_NODE_TYPE_HOST, .work = [=] {
