@@ -67,6 +67,10 @@ TEST(Amdgpu, StatedFeaturesMustMatch) {
 TEST(Amdgpu, GenericTargetFitsItsMembersAndComesLast) {
   EXPECT_TRUE(Fits("gfx9-4-generic", "gfx942:sramecc+:xnack-"));
   EXPECT_TRUE(Fits("gfx11-generic", "gfx1100"));
+  EXPECT_TRUE(Fits("gfx11-generic", "gfx1154"));
+  EXPECT_FALSE(Fits("gfx11-generic", "gfx1170"));
+  EXPECT_TRUE(Fits("gfx11-7-generic", "gfx1170"));
+  EXPECT_TRUE(Fits("amdgpu12.5-amd-amdhsa--gfx12-5-generic", "gfx1250"));
   EXPECT_FALSE(Fits("gfx9-generic", "gfx90a"));
   EXPECT_LT(AmdgpuTargetDistance(Target("gfx942")),
             AmdgpuTargetDistance(Target("gfx9-4-generic:xnack-")));

@@ -12,7 +12,6 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/images/internal/bytes.h"
 #include "stream_executor/platform/images/internal/decompress.h"
@@ -57,12 +56,11 @@ absl::StatusOr<std::string> DecompressBundle(std::string_view bytes) {
       whole.substr(header_size), size);
 }
 
+// The triple tells nothing more, and changes: LLVM 22 writes amdgcn-amd-amdhsa,
+// and its successors amdgpu9.0a-amd-amdhsa.
 std::string_view TargetOf(std::string_view id) {
   const size_t start = id.find("-gfx");
-  if (start == std::string_view::npos || !absl::StrContains(id, "-amdgcn-")) {
-    return {};
-  }
-  return id.substr(start + 1);
+  return start == std::string_view::npos ? "" : id.substr(start + 1);
 }
 
 }  // namespace

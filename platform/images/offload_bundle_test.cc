@@ -45,6 +45,15 @@ TEST(OffloadBundle, ListsEntriesWithTheirTargets) {
   ExpectSampleEntries(Sample("plain.bundle"));
 }
 
+TEST(OffloadBundle, ReadsATripleThatNamesTheProcessor) {
+  const std::string id = "hip-amdgpu9.0a-amd-amdhsa--gfx90a:xnack-";
+  std::string bytes = "__CLANG_OFFLOAD_BUNDLE__" + std::string(32, '\0') + id;
+  Store<uint64_t>(bytes, 24, 1);
+  Store<uint64_t>(bytes, 48, id.size());
+  EXPECT_EQ(ReadOffloadBundle(bytes).value().entries.at(0).target,
+            "gfx90a:xnack-");
+}
+
 TEST(OffloadBundle, ReadsEachCompressedVersionAndIgnoresPadding) {
   for (const uint16_t version : {1, 2, 3}) {
     for (const bool zstd : {false, true}) {
