@@ -1,4 +1,5 @@
 load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
+load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
 
 # Unoptimised, these compile several times faster.
 COPTS = [
@@ -77,5 +78,22 @@ se_cc_test(
     deps = [
         ":many_modules_main",
         "//backends/host",
+    ],
+)
+
+on_simulated_amd(
+    name = "many_modules_rocm_test",
+    size = "medium",
+    args = [
+        "--platform=rocm",
+        "--modules=1000",
+    ],
+    twins = [
+        "//conformance/kernels:small.twins",
+        "//conformance/kernels:stateful.twins",
+    ],
+    deps = [
+        ":many_modules_main",
+        "//backends/rocm",
     ],
 )
