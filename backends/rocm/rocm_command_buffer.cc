@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "absl/base/const_init.h"
 #include "absl/memory/memory.h"
+#include "absl/synchronization/mutex.h"
 #include "stream_executor/backends/rocm/rocm_kernel.h"
 #include "stream_executor/platform/gpu/graph_edges.h"
 #include "stream_executor/platform/internal/status_macros.h"
@@ -36,39 +38,17 @@ hipKernelNodeParams LaunchParameters(const Command& launch) {
       .Parameters(launch.dims, launch.args);
 }
 
-// HIP 7 put the same fields in CUDA's order.
-union FillParameters {
-  FillParameters(const RocmApi& api, const Command& fill) {
-    const unsigned size = fill.pattern.size;
-    const unsigned value = fill.pattern.value & (UINT32_MAX >> (32 - 8 * size));
-    const size_t width = fill.destination.size() / size;
-    void* const address = fill.destination.opaque();
-    if (api.major() >= 7) {
-      since_7 = {address, 0, value, size, width, 1};
-    } else {
-      before_7 = {.dst = address,
-                  .elementSize = size,
-                  .height = 1,
-                  .pitch = 0,
-                  .value = value,
-                  .width = width};
-    }
-  }
-
-  const hipMemsetParams* get() const {
-    return reinterpret_cast<const hipMemsetParams*>(this);
-  }
-
-  hipMemsetParams before_7;
-  struct {
-    void* address;
-    size_t pitch;
-    unsigned value;
-    unsigned element_size;
-    size_t width;
-    size_t height;
-  } since_7;
-};
+// AMD's list of changes in 7.0 gives this struct another order, but its headers
+// and runtime keep this one.
+hipMemsetParams FillParameters(const Command& fill) {
+  const unsigned size = fill.pattern.size;
+  return {.dst = fill.destination.opaque(),
+          .elementSize = size,
+          .height = 1,
+          .pitch = 0,
+          .value = fill.pattern.value & (UINT32_MAX >> (32 - 8 * size)),
+          .width = fill.destination.size() / size};
+}
 
 }  // namespace
 
@@ -81,6 +61,10 @@ RocmCommandBuffer::Create(const RocmDevice& device,
   if (gpu::IsShortChain(commands, kMaxDirectCommands))
     return absl::UnimplementedError(
         "so few commands are faster without a graph");
+  // Until 7.14, threads that add nodes at once can give two the same number,
+  // and then one of them may not run.
+  static constinit absl::Mutex building(absl::kConstInit);
+  absl::MutexLock lock(&building);
   return Instantiate(absl::WrapUnique(new RocmCommandBuffer(device, commands)));
 }
 
@@ -104,8 +88,8 @@ absl::StatusOr<hipGraphNode_t> RocmCommandBuffer::AddNode(
         add(&RocmApi::GraphAddMemcpyNode, command.destination.opaque(),
             command.source.opaque(), command.source.size(), hipMemcpyDefault));
   } else {
-    const FillParameters fill(device().api(), command);
-    SE_RETURN_IF_ERROR(add(&RocmApi::GraphAddMemsetNode, fill.get()));
+    const hipMemsetParams fill = FillParameters(command);
+    SE_RETURN_IF_ERROR(add(&RocmApi::GraphAddMemsetNode, &fill));
   }
   return node;
 }
@@ -127,9 +111,9 @@ absl::Status RocmCommandBuffer::UpdateNode(hipGraphExec_t exec,
                                 command.source.opaque(), command.source.size(),
                                 hipMemcpyDefault);
   }
-  const FillParameters fill(device().api(), command);
+  const hipMemsetParams fill = FillParameters(command);
   return device().CallRelaxed(&RocmApi::GraphExecMemsetNodeSetParams, exec,
-                              node, fill.get());
+                              node, &fill);
 }
 
 }  // namespace stream_executor::inline v1::rocm

@@ -1,8 +1,10 @@
 #include "stream_executor/backends/rocm/rocm_compiler.h"
 
+#include <dlfcn.h>
 #include <hip/hiprtc.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -34,15 +36,19 @@ struct Hiprtc {
   std::string library;
 };
 
-// Before HIP 7, the runtime's own library has hiprtc too.
+// Before HIP 7, the runtime's own library has hiprtc too. Since, it lies beside
+// that, in a folder which needn't be on the library path.
 absl::StatusOr<internal::SharedLibrary> FindHiprtc(const RocmApi& api) {
   const char* chosen = std::getenv(kOverrideVariable);
   if ((chosen == nullptr || *chosen == '\0') &&
       api.library.Find("hiprtcCreateProgram") != nullptr)
     return api.library;
   const std::string name = absl::StrCat("libhiprtc.so.", api.major());
-  return internal::SharedLibrary::Open({name, "/opt/rocm/lib/" + name},
-                                       kOverrideVariable);
+  Dl_info hip = {};
+  dladdr(reinterpret_cast<void*>(api.Init.pointer), &hip);
+  return internal::SharedLibrary::Open(
+      {std::filesystem::path(hip.dli_fname).replace_filename(name), name},
+      kOverrideVariable);
 }
 
 absl::StatusOr<Hiprtc> OpenHiprtc(const RocmApi& api) {

@@ -14,11 +14,17 @@ namespace stream_executor::inline v1::rocm {
 namespace {
 
 constexpr int kOldestRuntime = 5'02'00000;
-// A major release may change the layout of what we pass it, as 6 and 7 did.
+// A major release may change the layout of what we pass it, as 6 did.
 constexpr int kNewestMajor = 7;
 
-// HIP also refuses a launch with hipErrorLaunchFailure. If the device has
-// faulted instead, the next wait says so.
+// After a fault on any device, HIP 7 gives one error from every call of the
+// process. That may be as ordinary as hipErrorInvalidValue.
+bool HasFaulted(const RocmApi& api) {
+  int device = 0;
+  return api.GetDevice.pointer(&device) != hipSuccess;
+}
+
+// HIP also refuses a launch with hipErrorLaunchFailure.
 bool IsRefusedLaunch(const RocmApi& api, hipError_t result,
                      std::string_view function) {
   return result == hipErrorLaunchFailure &&
@@ -156,6 +162,7 @@ absl::Status RocmTraits::Error(const Api& api, Result result,
   const std::string message =
       absl::StrCat(function, ": ", api.GetErrorString.pointer(result), " (",
                    api.GetErrorName.pointer(result), ")");
+  if (HasFaulted(api)) return internal::DeviceFault(message);
   if (IsRefusedLaunch(api, result, function))
     return absl::InvalidArgumentError(message);
   if (RuinsTheDevice(result)) return internal::DeviceFault(message);

@@ -36,6 +36,7 @@ hipError_t hipModuleLaunchCooperativeKernel(
   X(RuntimeGetVersion, hipRuntimeGetVersion)                    \
   X(GetErrorName, hipGetErrorName)                              \
   X(GetErrorString, hipGetErrorString)                          \
+  X(GetLastError, hipGetLastError)                              \
   X(GetDevice, hipGetDevice)                                    \
   X(SetDevice, hipSetDevice)                                    \
   X(GetDeviceCount, hipGetDeviceCount)                          \
@@ -151,10 +152,25 @@ struct RocmTraits {
   static constexpr unsigned kNoDestructorSync = 1;
   static constexpr unsigned kMoveUserObject = 1;
 
-  // With another device current, a look-up in a module aborts the process.
   template <typename Call>
   static Result WhileCurrent(const Api& api, Context device, Call call) {
-    if (api.device_count == 1) return call();
+    const Result result =
+        api.device_count == 1 ? call() : AmongDevices(api, device, call);
+    // HIP 7 keeps an error until it is fetched, and the application would take
+    // ours for that of its next launch.
+    if (result != hipSuccess && result != kNotReady) [[unlikely]]
+      static_cast<void>(api.GetLastError.pointer());
+    return result;
+  }
+
+  // An error that ruins the device is a DeviceFault.
+  static absl::Status Error(const Api& api, Result result,
+                            const char* function);
+
+ private:
+  // With another device current, a look-up in a module aborts the process.
+  template <typename Call>
+  static Result AmongDevices(const Api& api, Context device, Call call) {
     int current = 0;
     Result result = api.GetDevice.pointer(&current);
     if (result != hipSuccess) return result;
@@ -165,10 +181,6 @@ struct RocmTraits {
     static_cast<void>(api.SetDevice.pointer(current));
     return result;
   }
-
-  // An error that ruins the device is a DeviceFault.
-  static absl::Status Error(const Api& api, Result result,
-                            const char* function);
 };
 
 using RocmDevice = gpu::Device<RocmTraits>;

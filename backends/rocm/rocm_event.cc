@@ -63,6 +63,9 @@ absl::Status RocmEvent::RecordOn(hipStream_t stream) {
 absl::Status RocmEvent::HoldBack(const RocmDevice& device, hipStream_t stream) {
   const std::shared_ptr<const Handle> event = Latest();
   if (event == nullptr) return absl::OkStatus();
+  // HIP 5 would read the recording stream, which may be gone by now.
+  SE_ASSIGN_OR_RETURN(const bool complete, IsComplete(*event));
+  if (complete) return absl::OkStatus();
   const hipError_t result =
       device.Try(&RocmApi::StreamWaitEvent, stream, event->get(), 0U);
   // The recording is older than a capture that its stream now has open.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/rocm/rocm_compiler.h"
 #include "stream_executor/backends/rocm/rocm_kernel.h"
@@ -33,22 +34,17 @@ absl::StatusOr<images::OffloadBundle> ReadGpuEntries(std::string_view bytes) {
 
 class RocmModule final : public internal::ModuleInterface {
  public:
-  RocmModule(const RocmDevice& device, std::string_view code,
-             images::ImageInfo info)
-      : code_(code),
-        module_(device),
-        info_(std::move(info)),
-        contents_(gpu::ContentsOf(info_)) {
-    for (const images::KernelInfo& kernel : info_.kernels)
-      kernels_[kernel.name] = &kernel;
-  }
-
-  absl::Status Load() {
-    hipModule_t module = nullptr;
-    SE_RETURN_IF_ERROR(module_.device().CallRelaxed(&RocmApi::ModuleLoadData,
-                                                    &module, code_.data()));
-    *module_.out() = module;
-    return absl::OkStatus();
+  static RocmLoader::Loaded Load(const RocmDevice& device,
+                                 std::string_view code,
+                                 images::ImageInfo info) {
+    auto module =
+        absl::WrapUnique(new RocmModule(device, code, std::move(info)));
+    // A failed load may leave a freed handle here.
+    hipModule_t handle = nullptr;
+    SE_RETURN_IF_ERROR(device.CallRelaxed(&RocmApi::ModuleLoadData, &handle,
+                                          module->code_.data()));
+    *module->module_.out() = handle;
+    return module;
   }
 
   const Contents& contents() const override { return contents_; }
@@ -71,6 +67,16 @@ class RocmModule final : public internal::ModuleInterface {
   }
 
  private:
+  RocmModule(const RocmDevice& device, std::string_view code,
+             images::ImageInfo info)
+      : code_(code),
+        module_(device),
+        info_(std::move(info)),
+        contents_(gpu::ContentsOf(info_)) {
+    for (const images::KernelInfo& kernel : info_.kernels)
+      kernels_[kernel.name] = &kernel;
+  }
+
   // HIP reads it in place, so aligned, for as long as it is loaded.
   const std::string code_;
   gpu::Owned<RocmTraits, hipModule_t, &RocmApi::ModuleUnload> module_;
@@ -137,12 +143,10 @@ RocmLoader::Loaded RocmLoader::LoadCodeObject(std::string_view code) const {
                       images::ParseAmdgpuTarget(info.target));
   SE_RETURN_IF_ERROR(images::CheckAmdgpuFits(target, target_));
 
-  auto module = std::make_unique<RocmModule>(device_, code, std::move(info));
-  const absl::Status status = module->Load();
-  if (status.ok()) return module;
-  if (!absl::IsFailedPrecondition(status)) return status;
+  Loaded module = RocmModule::Load(device_, code, std::move(info));
+  if (!absl::IsFailedPrecondition(module.status())) return module;
   return absl::FailedPreconditionError(absl::StrCat(
-      status.message(),
+      module.status().message(),
       ". HIP says so of any failed load, though the target fits: the code "
       "object may be too new for HIP ",
       HipVersionText(device_.api().version),

@@ -41,6 +41,10 @@ absl::StatusOr<DeviceDescription> Describe(const RocmDevice& device) {
                               device.context()));
     return static_cast<unsigned>(value);
   };
+  int lowest_priority = 0;
+  int highest_priority = 0;
+  SE_RETURN_IF_ERROR(device.Call(&RocmApi::CtxGetStreamPriorityRange,
+                                 &lowest_priority, &highest_priority));
   DeviceDescription description = {
       .name = Text(properties.known.name),
       .vendor = "AMD",
@@ -75,7 +79,7 @@ absl::StatusOr<DeviceDescription> Describe(const RocmDevice& device) {
           .memory_usage = true,
           .native_handles = true,
           .stream_capture = HasGraphs(api),
-          .stream_priorities = true,
+          .stream_priorities = lowest_priority != highest_priority,
           .native_command_buffers = HasGraphs(api),
           .indirect_addressing = true,
           // Earlier releases abort the process.

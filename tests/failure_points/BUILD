@@ -60,6 +60,7 @@ on_simulated_amd(
     deps = [
         ":failure_points",
         "//backends/rocm",
+        "//backends/rocm:driver_header",
         "//tests/simulated_amd:counters",
     ],
 )

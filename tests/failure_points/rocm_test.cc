@@ -1,5 +1,6 @@
 #include <gtest/gtest.h>
 
+#include "stream_executor/backends/rocm/rocm_driver.h"
 #include "stream_executor/platform/plugin_registry.h"
 #include "stream_executor/tests/failure_points/failure_points.h"
 #include "stream_executor/tests/simulated_amd/counters.h"
@@ -9,7 +10,13 @@ namespace {
 
 class HipFailures final : public Failures {
  public:
+  HipFailures(hipError_t result, bool as_fault) {
+    counters_.fail_with = result;
+    counters_.fail_as_fault = as_fault;
+  }
+
   void Arm(int64_t skip) override {
+    counters_.faulted = false;
     counters_.fail_call = counters_.calls + skip + 1;
   }
   std::string Disarm() override {
@@ -23,10 +30,24 @@ class HipFailures final : public Failures {
   simulated_amd::Counters& counters_ = simulated_amd::GetCounters();
 };
 
-TEST(Rocm, SurvivesAnErrorAtEveryCall) {
-  HipFailures failures;
+void Try(hipError_t result, const Options& options) {
+  HipFailures failures(result, !options.sticky_cause.empty());
   TryEveryPoint(**PluginRegistry::Global().PlatformWithName("rocm"), failures,
-                {.name = "unknown error"});
+                options);
+}
+
+TEST(Rocm, SurvivesAnErrorAtEveryCall) {
+  Try(hipErrorUnknown, {.name = "unknown error"});
+}
+
+TEST(Rocm, SurvivesRunningOutOfMemoryAtEveryCall) {
+  Try(hipErrorOutOfMemory, {.name = "out of memory"});
+}
+
+// A kernel that traps gives this, which is also how HIP refuses a launch.
+TEST(Rocm, ReportsAFaultAtEveryCall) {
+  Try(hipErrorLaunchFailure,
+      {.name = "device fault", .sticky_cause = "hipErrorLaunchFailure"});
 }
 
 }  // namespace

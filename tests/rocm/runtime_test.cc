@@ -86,6 +86,16 @@ TEST(RocmPlatform, Hip5ReplaysCommandBuffers) {
   });
 }
 
+TEST(RocmPlatform, Hip7TakesTheSameFillNodes) {
+  InNewProcess([] {
+    GetCounters().runtime_version = 7'02'53211;
+    const Device device;
+    EXPECT_OK(Fan(device, 2).commands->Submit(*device.stream));
+    EXPECT_EQ(device.First(), 11);
+    EXPECT_EQ(GetCounters().graph_launches, 1);
+  });
+}
+
 TEST(RocmPlatform, DescribesEachDevice) {
   const DeviceDescription second = NewExecutor(1)->GetDeviceDescription();
   EXPECT_EQ(second.name, "Simulated AMD device");
@@ -151,6 +161,33 @@ TEST(RocmLaunch, Error719IsARefusalFromALaunchAndAFaultFromAWait) {
   EXPECT_EQ(device.Add(*add, 1), fault);
 }
 
+TEST(RocmErrors, AnyErrorThatEveryCallGivesIsAFault) {
+  for (const hipError_t error : {hipErrorLaunchFailure, hipErrorInvalidValue}) {
+    InNewProcess([error] {
+      const Device device;
+      const auto add = device.GetKernel("add");
+      GetCounters().fail_with = error;
+      GetCounters().faulted = true;
+      const absl::Status fault = device.Add(*add, 1);
+      EXPECT_TRUE(Fails(fault, kInternal, {"hipModuleLaunchKernel"}));
+      EXPECT_EQ(device.executor->CreateStream().status(), fault);
+    });
+  }
+}
+
+TEST(RocmErrors, OursAreNotLeftForTheApplicationToFind) {
+  const Device first(0);
+  const Device second(1);
+  const auto another = NewExecutor(0);
+  // The second finds that access is enabled already.
+  EXPECT_OK(first.executor->EnablePeerAccess(*second.executor));
+  EXPECT_OK(another->EnablePeerAccess(*second.executor));
+  EXPECT_HIP(GetLastError);
+  EXPECT_EQ(another->Allocate(uint64_t{16} << 30).status().code(),
+            kResourceExhausted);
+  EXPECT_HIP(GetLastError);
+}
+
 TEST(RocmDevices, TheCurrentDeviceNeitherMattersNorChanges) {
   for (const int current : {0, 1}) {
     EXPECT_HIP(SetDevice, current);
@@ -207,6 +244,17 @@ TEST(RocmEvents, AWaiterHoldsUpNeitherPollsNorRecordings) {
   EXPECT_FALSE(event->Poll().value());
   gate.Notify();
   waiter.join();
+}
+
+TEST(RocmEvents, NoStreamWaitsForOneWhoseStreamIsGone) {
+  const Device device;
+  const auto event = device.executor->CreateEvent().value();
+  EXPECT_OK(device.executor->CreateStream().value()->RecordEvent(*event));
+  EXPECT_OK(device.executor->SynchronizeAllActivity());
+  // The first call is the poll.
+  GetCounters().fail_call = GetCounters().calls + 2;
+  EXPECT_OK(device.stream->WaitFor(*event));
+  EXPECT_EQ(GetCounters().calls + 1, GetCounters().fail_call.exchange(0));
 }
 
 TEST(RocmCapture, SurvivesAnotherThreadsWork) {

@@ -27,14 +27,19 @@ struct Counters {
   std::atomic<int64_t> live_handles;
   std::atomic<int64_t> graph_launches;
   // Calls of HIP that can be made to fail: all that the backend uses, but those
-  // that release something, name an error or switch the thread's state.
+  // that name an error, or read or switch the thread's state.
   std::atomic<int64_t> calls;
 
   // A test sets these. The call that brings `calls` to `fail_call` gives the
-  // hipError_t `fail_with` instead of running, and sets `failed_function`.
+  // hipError_t `fail_with`, and sets `failed_function`. It runs only if it
+  // releases something.
   std::atomic<int64_t> fail_call;
   std::atomic<int> fail_with = 999;  // hipErrorUnknown.
   std::atomic<const char*> failed_function;
+  // With `fail_as_fault`, that call sets `faulted`. Then, as in HIP 7, the
+  // later ones and hipGetDevice fail too, until the test clears it.
+  std::atomic<bool> fail_as_fault;
+  std::atomic<bool> faulted;
   // What hipRuntimeGetVersion reports, unless it is 0.
   std::atomic<int> runtime_version;
 };

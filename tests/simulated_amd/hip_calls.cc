@@ -1,10 +1,12 @@
 // Stands in front of each HIP function that the backend calls, to count the
-// calls and their handles, and to fail the one that a test names.
+// calls and their handles, and to fail the one that a test names. Faults and
+// the thread's last error last as long as they do in HIP 7.
 
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
+#include <utility>
 
 #include "stream_executor/backends/rocm/rocm_driver.h"
 #include "stream_executor/tests/simulated_amd/counters.h"
@@ -37,13 +39,17 @@ int HandlesMadeBy(std::string_view name) {
   return 0;
 }
 
-// A caller has no way to recover from a failure of these.
-bool MustRun(std::string_view name) {
+bool Releases(std::string_view name) {
   return HandlesMadeBy(name) < 0 ||
-         IsOneOf(name, {"hipGetErrorName", "hipGetErrorString", "hipGetDevice",
-                        "hipSetDevice", "hipThreadExchangeStreamCaptureMode",
-                        "hipGetStreamDeviceId", "hipStreamEndCapture",
-                        "hipUserObjectRelease", "hipGraphDestroyNode"});
+         IsOneOf(name, {"hipStreamEndCapture", "hipUserObjectRelease",
+                        "hipGraphDestroyNode"});
+}
+
+bool CanFail(std::string_view name) {
+  return !IsOneOf(
+      name, {"hipGetErrorName", "hipGetErrorString", "hipGetLastError",
+             "hipGetDevice", "hipSetDevice",
+             "hipThreadExchangeStreamCaptureMode", "hipGetStreamDeviceId"});
 }
 
 class Interceptor {
@@ -52,33 +58,56 @@ class Interceptor {
       : name_(name),
         real_(FindInHip<AnyFunction>(name)),
         handles_(HandlesMadeBy(name)),
-        must_run_(MustRun(name)) {}
+        releases_(Releases(name)),
+        can_fail_(CanFail(name)) {}
 
   Word Call(SE_WORDS(Word)) const {
     // HIP also calls its own exported functions.
     static thread_local bool inside = false;
+    static thread_local int last_error = hipSuccess;
     if (inside) return real_(SE_WORDS());
-    Counters& counters = simulated_amd_counters;
-    if (!must_run_ && ++counters.calls == counters.fail_call) {
-      counters.failed_function = name_.data();
-      return counters.fail_with;
+    const bool fails = Fails();
+    Word result = hipSuccess;
+    if (!fails || releases_) {
+      inside = true;
+      // A faulted device has stopped, so its work holds nothing.
+      if (fails && counters_.faulted)
+        FindInHip<AnyFunction>("hipDeviceSynchronize")(SE_WORDS());
+      result = real_(SE_WORDS());
+      inside = false;
+      if (static_cast<int>(result) == hipSuccess) NoteSuccess(a);
     }
-    inside = true;
-    const Word result = real_(SE_WORDS());
-    inside = false;
-    if (static_cast<int>(result) != hipSuccess) return result;
-    counters.live_handles += handles_;
-    if (name_ == "hipGraphLaunch") ++counters.graph_launches;
-    if (name_ == "hipRuntimeGetVersion" && counters.runtime_version != 0)
-      *reinterpret_cast<int*>(a) = counters.runtime_version;
+    if (name_ == "hipGetLastError")
+      return std::exchange(last_error, hipSuccess);
+    if (fails) result = counters_.fail_with;
+    const auto error = static_cast<int>(result);
+    if (can_fail_ && error != hipSuccess && error != hipErrorNotReady)
+      last_error = error;
     return result;
   }
 
  private:
+  bool Fails() const {
+    if (!can_fail_) return counters_.faulted && name_ == "hipGetDevice";
+    if (++counters_.calls != counters_.fail_call) return counters_.faulted;
+    counters_.failed_function = name_.data();
+    counters_.faulted = counters_.fail_as_fault.load();
+    return true;
+  }
+
+  void NoteSuccess(Word first_argument) const {
+    counters_.live_handles += handles_;
+    if (name_ == "hipGraphLaunch") ++counters_.graph_launches;
+    if (name_ == "hipRuntimeGetVersion" && counters_.runtime_version != 0)
+      *reinterpret_cast<int*>(first_argument) = counters_.runtime_version;
+  }
+
+  Counters& counters_ = simulated_amd_counters;
   std::string_view name_;
   AnyFunction real_;
   int handles_;
-  bool must_run_;
+  bool releases_;
+  bool can_fail_;
 };
 
 }  // namespace
