@@ -7,6 +7,7 @@
 #include "absl/memory/memory.h"
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/backends/rocm/rocm_kernel.h"
+#include "stream_executor/platform/gpu/command_buffer.h"
 #include "stream_executor/platform/gpu/graph_edges.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
@@ -50,31 +51,23 @@ hipMemsetParams FillParameters(const Command& fill) {
           .width = fill.destination.size() / size};
 }
 
-}  // namespace
+class RocmGraph final : public gpu::CommandBuffer<RocmTraits> {
+ public:
+  RocmGraph(const RocmDevice& device, const internal::CommandList& commands)
+      : CommandBuffer(device, commands),
+        updates_left_(MaxUpdates(commands.size())) {}
 
-absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
-RocmCommandBuffer::Create(const RocmDevice& device,
-                          const internal::CommandList& commands) {
-  if (!HasGraphs(device.api()) || commands.size() > kMaxGraphCommands ||
-      !std::ranges::all_of(commands, FitsInGraph))
-    return absl::UnimplementedError("HIP's graphs can't hold these commands");
-  if (gpu::IsShortChain(commands, kMaxDirectCommands))
-    return absl::UnimplementedError(
-        "so few commands are faster without a graph");
-  // Until 7.14, threads that add nodes at once can give two the same number,
-  // and then one of them may not run.
-  static constinit absl::Mutex building(absl::kConstInit);
-  absl::MutexLock lock(&building);
-  return Instantiate(absl::WrapUnique(new RocmCommandBuffer(device, commands)));
-}
+ private:
+  absl::StatusOr<hipGraphNode_t> AddNode(hipGraph_t graph, Nodes after,
+                                         const Command& command) override;
+  absl::Status UpdateNode(hipGraphExec_t exec, hipGraphNode_t node,
+                          const Command& command) override;
 
-RocmCommandBuffer::RocmCommandBuffer(const RocmDevice& device,
-                                     const internal::CommandList& commands)
-    : CommandBuffer(device, commands),
-      updates_left_(MaxUpdates(commands.size())) {}
+  size_t updates_left_;
+};
 
-absl::StatusOr<hipGraphNode_t> RocmCommandBuffer::AddNode(
-    hipGraph_t graph, Nodes after, const Command& command) {
+absl::StatusOr<hipGraphNode_t> RocmGraph::AddNode(hipGraph_t graph, Nodes after,
+                                                  const Command& command) {
   hipGraphNode_t node = nullptr;
   const auto add = [&](auto function, auto... parameters) {
     return device().Call(function, &node, graph, after.data(), after.size(),
@@ -94,9 +87,8 @@ absl::StatusOr<hipGraphNode_t> RocmCommandBuffer::AddNode(
   return node;
 }
 
-absl::Status RocmCommandBuffer::UpdateNode(hipGraphExec_t exec,
-                                           hipGraphNode_t node,
-                                           const Command& command) {
+absl::Status RocmGraph::UpdateNode(hipGraphExec_t exec, hipGraphNode_t node,
+                                   const Command& command) {
   if (updates_left_ == 0)
     return absl::UnimplementedError("the graph holds too many old arguments");
   --updates_left_;
@@ -114,6 +106,43 @@ absl::Status RocmCommandBuffer::UpdateNode(hipGraphExec_t exec,
   const hipMemsetParams fill = FillParameters(command);
   return device().CallRelaxed(&RocmApi::GraphExecMemsetNodeSetParams, exec,
                               node, &fill);
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
+RocmCommandBuffer::Create(const RocmDevice& device,
+                          const internal::CommandList& commands) {
+  if (!HasGraphs(device.api()) || commands.size() > kMaxGraphCommands ||
+      !std::ranges::all_of(commands, FitsInGraph))
+    return absl::UnimplementedError("HIP's graphs can't hold these commands");
+  if (gpu::IsShortChain(commands, kMaxDirectCommands))
+    return absl::UnimplementedError(
+        "so few commands are faster without a graph");
+  auto buffer = absl::WrapUnique(new RocmCommandBuffer(commands));
+  // From 7.2.4 to 7.13, threads that add nodes at once can give two the same
+  // number, and then not all nodes run.
+  static constinit absl::Mutex building(absl::kConstInit);
+  absl::MutexLock lock(&building);
+  SE_ASSIGN_OR_RETURN(buffer->graph_,
+                      RocmGraph::Instantiate(
+                          std::make_unique<RocmGraph>(device, buffer->line_)));
+  return buffer;
+}
+
+RocmCommandBuffer::RocmCommandBuffer(const internal::CommandList& commands)
+    : commands_(commands), line_(commands.size()) {
+  for (uint32_t i = 0; i < commands.size(); ++i) CopyToLine(i);
+}
+
+void RocmCommandBuffer::CopyToLine(uint32_t index) {
+  line_[index] = commands_[index];
+  if (index > 0) line_[index].after = {index - 1};
+}
+
+absl::Status RocmCommandBuffer::Update(uint32_t index) {
+  CopyToLine(index);
+  return graph_->Update(index);
 }
 
 }  // namespace stream_executor::inline v1::rocm

@@ -1,35 +1,39 @@
-// A command list as a HIP graph.
+// A command list as a HIP graph that is one straight line. HIP spreads any
+// other graph over several streams, and then doesn't keep all of its edges.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_ROCM_ROCM_COMMAND_BUFFER_H_
 #define STREAM_EXECUTOR_BACKENDS_ROCM_ROCM_COMMAND_BUFFER_H_
 
-#include <cstddef>
+#include <cstdint>
 #include <memory>
 
 #include "stream_executor/backends/rocm/rocm_driver.h"
-#include "stream_executor/platform/gpu/command_buffer.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::rocm {
 
 // Whether the runtime's graphs are used. HIP 5's are a preview.
 inline bool HasGraphs(const RocmApi& api) { return api.major() >= 6; }
 
-class RocmCommandBuffer final : public gpu::CommandBuffer<RocmTraits> {
+class RocmCommandBuffer final : public internal::CommandBufferInterface {
  public:
   // kUnimplemented where replaying the commands is faster, or the only way.
   static absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
   Create(const RocmDevice& device, const internal::CommandList& commands);
 
+  absl::Status Update(uint32_t index) override;
+  absl::Status Submit(internal::StreamInterface& stream) override {
+    return graph_->Submit(stream);
+  }
+
  private:
-  RocmCommandBuffer(const RocmDevice& device,
-                    const internal::CommandList& commands);
+  explicit RocmCommandBuffer(const internal::CommandList& commands);
 
-  absl::StatusOr<hipGraphNode_t> AddNode(hipGraph_t graph, Nodes after,
-                                         const Command& command) override;
-  absl::Status UpdateNode(hipGraphExec_t exec, hipGraphNode_t node,
-                          const Command& command) override;
+  void CopyToLine(uint32_t index);
 
-  size_t updates_left_;
+  const internal::CommandList& commands_;
+  internal::CommandList line_;  // The same, each after the one before it.
+  std::unique_ptr<internal::CommandBufferInterface> graph_;  // Of `line_`.
 };
 
 }  // namespace stream_executor::inline v1::rocm

@@ -116,4 +116,12 @@ absl::Status RocmStream::CallHost(void (*function)(void*), void* argument) {
   return status;
 }
 
+// hipStreamSynchronize is the last resort. In HIP 7.2 it can keep other threads
+// from queuing work, and up to 6.0 it fails during any stream's global capture.
+absl::Status RocmStream::Synchronize() {
+  const auto event = RocmEvent::Create(device());
+  if (event.ok() && Record(**event).ok()) return (*event)->Wait();
+  return Stream::Synchronize();
+}
+
 }  // namespace stream_executor::inline v1::rocm

@@ -32,6 +32,7 @@ class RocmStream final : public gpu::Stream<RocmTraits> {
   absl::Status Record(internal::EventInterface& event) override;
   absl::Status WaitFor(internal::EventInterface& event) override;
   absl::Status CallHost(void (*function)(void*), void* argument) override;
+  absl::Status Synchronize() override;
 };
 
 }  // namespace stream_executor::inline v1::rocm

@@ -2,6 +2,7 @@
 // current device, events and graphs.
 
 #include <cstdlib>
+#include <set>
 #include <thread>
 
 #include "absl/synchronization/notification.h"
@@ -155,9 +156,9 @@ TEST(RocmLaunch, Error719IsARefusalFromALaunchAndAFaultFromAWait) {
   EXPECT_EQ(device.First(), 2);
 
   EXPECT_OK(device.Add(*add, 1));
-  counters.fail_call = counters.calls + 1;
+  counters.fail_call = counters.calls + 3;  // After an event is recorded.
   const absl::Status fault = device.stream->BlockHostUntilDone();
-  EXPECT_TRUE(Fails(fault, kInternal, {"hipStreamSynchronize", "add"}));
+  EXPECT_TRUE(Fails(fault, kInternal, {"hipEventElapsedTime", "add"}));
   EXPECT_EQ(device.Add(*add, 1), fault);
 }
 
@@ -288,6 +289,28 @@ TEST(RocmCapture, SurvivesAnotherThreadsWork) {
   EXPECT_HIP(GraphLaunch, instance, stream);
   EXPECT_EQ(device.First(), 111);
   EXPECT_HIP(GraphExecDestroy, instance);
+  EXPECT_HIP(GraphDestroy, graph);
+}
+
+TEST(RocmGraphs, BranchesBecomeOneLine) {
+  const Device device;
+  const auto stream =
+      static_cast<hipStream_t>(device.stream->native_handle().value());
+  const Fan fan(device, 6);
+  hipGraph_t graph = nullptr;
+  EXPECT_HIP(StreamBeginCapture, stream, hipStreamCaptureModeGlobal);
+  EXPECT_OK(fan.commands->Submit(*device.stream));
+  EXPECT_HIP(StreamEndCapture, stream, &graph);
+
+  decltype(&hipGraphGetEdges) get_edges = nullptr;
+  ASSERT_TRUE(
+      OpenRocmDriver().value()->library.Bind("hipGraphGetEdges", get_edges));
+  std::array<hipGraphNode_t, 6> from = {};
+  std::array<hipGraphNode_t, 6> to = {};
+  size_t count = from.size();
+  EXPECT_EQ(get_edges(graph, from.data(), to.data(), &count), hipSuccess);
+  EXPECT_EQ(count, 6);
+  EXPECT_EQ(std::set(from.begin(), from.end()).size(), 6);
   EXPECT_HIP(GraphDestroy, graph);
 }
 
