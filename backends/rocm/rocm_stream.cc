@@ -1,5 +1,6 @@
 #include "stream_executor/backends/rocm/rocm_stream.h"
 
+#include <array>
 #include <cstdint>
 
 #include "stream_executor/backends/rocm/rocm_event.h"
@@ -10,6 +11,13 @@ namespace {
 
 // hipStreamLegacy, which only later releases know, and not in every call.
 constexpr uintptr_t kLegacyStream = 1;
+
+// HIP 5.2 fills without end if the memory lies strictly inside 8 aligned bytes.
+// 5.7 doesn't.
+bool FillWouldOverrun(const RocmApi& api, const DeviceMemoryBase& memory) {
+  const uint64_t start = memory.address() % 8;
+  return api.version < 5'07'00000 && start != 0 && start + memory.size() < 8;
+}
 
 struct HostCall {
   static void RunAndDelete(hipStream_t, hipError_t, void* self) {
@@ -82,6 +90,12 @@ absl::Status RocmStream::CopyOnDevice(const DeviceMemoryBase& source,
 
 absl::Status RocmStream::Fill(const DeviceMemoryBase& memory,
                               FillPattern pattern) {
+  if (FillWouldOverrun(device().api(), memory)) [[unlikely]] {
+    std::array<uint8_t, 8> bytes = {};
+    for (size_t i = 0; i < bytes.size(); ++i)
+      bytes[i] = pattern.value >> (8 * (i % pattern.size));
+    return CopyToDevice(bytes.data(), memory);  // HIP 5 waits for this copy.
+  }
   const size_t count = memory.size() / pattern.size;
   switch (pattern.size) {
     case 1:

@@ -87,6 +87,20 @@ TEST(RocmPlatform, Hip5ReplaysCommandBuffers) {
   });
 }
 
+TEST(RocmPlatform, EarlyHip5IsNotAskedToFillInsideAWord) {
+  InNewProcess([] {
+    GetCounters().runtime_version = 5'02'21153;
+    const Device device;
+    const DeviceMemoryBase inside = device.numbers.ByteSlice(2, 4).value();
+    EXPECT_OK(device.stream->Fill(inside, {0x1234, 2}));
+    EXPECT_EQ(device.First(), 0x12340000);
+    EXPECT_OK(device.executor->SynchronizeAllActivity());
+    GetCounters().fail_call = GetCounters().calls + 1;
+    EXPECT_TRUE(Fails(device.stream->Fill(inside, {0x1234, 2}), kInternal,
+                      {"hipMemcpyAsync"}));
+  });
+}
+
 TEST(RocmPlatform, Hip7TakesTheSameFillNodes) {
   InNewProcess([] {
     GetCounters().runtime_version = 7'02'53211;
