@@ -48,15 +48,19 @@ se_cc_library(
     ],
 )
 
-# For a test that wraps the loader's functions. It also links :opencl.
+# For tests that wrap the loader's functions, or read generated code. They also link :opencl.
 se_cc_library(
     name = "driver_header",
     testonly = True,
-    hdrs = ["opencl_driver.h"],
-    visibility = ["//tests/failure_points:__pkg__"],
+    hdrs = ["opencl_driver.h"] + glob(["internal/*.h"]),
+    visibility = [
+        "//tests/failure_points:__pkg__",
+        "//tests/opencl:__pkg__",
+    ],
     deps = [
         "//bazel/third_party:opencl_headers",
         "//platform/gpu",
+        "//platform/images:spirv",
         "//platform/internal:status_macros",
     ],
 )

@@ -16,7 +16,7 @@ absl::StatusOr<int> ShareContext(void* context, void* device) {
                    [&](const auto& each) { return each.id == device; });
   if (info == devices->end()) {
     return absl::NotFoundError(
-        "the cl_device_id isn't a whole device of OpenCL 1.2 or later");
+        "the cl_device_id isn't a whole, usable device of OpenCL 1.2 or later");
   }
   const auto handle = static_cast<cl_context>(context);
   if (handle == nullptr)

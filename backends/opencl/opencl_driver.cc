@@ -33,6 +33,9 @@ constexpr KnownError kErrors[] = {
     SE_ERROR(CL_INVALID_ARG_SIZE, kInvalidArgument),
     SE_ERROR(CL_INVALID_KERNEL_ARGS, kInvalidArgument),
     SE_ERROR(CL_INVALID_MEM_OBJECT, kInvalidArgument),
+    SE_ERROR(CL_INVALID_SAMPLER, kInvalidArgument),
+    SE_ERROR(CL_INVALID_DEVICE_QUEUE, kInvalidArgument),
+    SE_ERROR(CL_MAX_SIZE_RESTRICTION_EXCEEDED, kInvalidArgument),
     SE_ERROR(CL_INVALID_WORK_GROUP_SIZE, kInvalidArgument),
     SE_ERROR(CL_INVALID_WORK_ITEM_SIZE, kInvalidArgument),
     SE_ERROR(CL_INVALID_GLOBAL_WORK_SIZE, kInvalidArgument),
@@ -47,7 +50,10 @@ constexpr KnownError kErrors[] = {
     SE_ERROR(CL_INVALID_PROGRAM, kInternal),
     SE_ERROR(CL_INVALID_PROGRAM_EXECUTABLE, kInternal),
     SE_ERROR(CL_INVALID_KERNEL, kInternal),
+    SE_ERROR(CL_INVALID_ARG_INDEX, kInternal),
     SE_ERROR(CL_INVALID_EVENT, kInternal),
+    SE_ERROR(CL_INVALID_EVENT_WAIT_LIST, kInternal),
+    SE_ERROR(CL_INVALID_QUEUE_PROPERTIES, kInternal),
     SE_ERROR(CL_INVALID_OPERATION, kInternal),
 };
 #undef SE_ERROR

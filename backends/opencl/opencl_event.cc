@@ -34,14 +34,13 @@ absl::Status Marker::Place(cl_command_queue queue) {
 absl::StatusOr<bool> Marker::Poll() const {
   if (!placed_.HasBeenNotified()) return false;
   if (event_) return device_->Poll(event_.get());
-  SE_RETURN_IF_ERROR(device_->Escalate(absl::OkStatus()));
+  SE_RETURN_IF_ERROR(device_->Fault());
   return true;
 }
 
 absl::Status Marker::Wait() const {
   placed_.WaitForNotification();
-  return event_ ? device_->Wait(event_.get())
-                : device_->Escalate(absl::OkStatus());
+  return event_ ? device_->Wait(event_.get()) : device_->Fault();
 }
 
 absl::StatusOr<bool> OpenClEvent::Poll() {

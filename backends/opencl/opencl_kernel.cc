@@ -10,6 +10,7 @@
 #include "stream_executor/backends/opencl/internal/address_space.h"
 #include "stream_executor/backends/opencl/internal/generated_code.h"
 #include "stream_executor/backends/opencl/internal/global_accessor.h"
+#include "stream_executor/backends/opencl/internal/kernel_declaration.h"
 #include "stream_executor/backends/opencl/internal/transfers.h"
 
 namespace stream_executor::inline v1::opencl {
@@ -43,9 +44,9 @@ class OpenClKernel::Launch {
                        const LaunchDimensions& dims);
 
  private:
-  // Stands in for a global, which can't be an argument.
+  // Stands in for memory that can't be an argument itself.
   struct Copy {
-    Place global;
+    Place original;
     Place scratch;
     uint64_t size;
     bool written;
@@ -54,9 +55,11 @@ class OpenClKernel::Launch {
   absl::Status Set(size_t size, const void* value) {
     return driver_.Call(&OpenClApi::SetKernelArg, entry_, next_++, size, value);
   }
-  absl::Status SetPointer(size_t index);
-  absl::Status SetBuffer(cl_mem buffer, cl_ulong offset, uint64_t buffer_size);
-  absl::Status SetGlobal(size_t index, const Place& global);
+  absl::Status SetPointer(size_t index, bool is_constant);
+  absl::Status SetBuffer(cl_mem buffer, cl_ulong offset = 0);
+  absl::Status SetSubBuffer(const Place& place, uint64_t size);
+  absl::Status SetGlobal(const Place& global, uint64_t size, bool written);
+  absl::Status SetCopy(const Place& original, uint64_t size, bool written);
 
   OpenClKernel& kernel_;
   const Driver& driver_;
@@ -79,9 +82,9 @@ absl::Status OpenClKernel::Launch::Enqueue(
       continue;
     }
     const absl::Status status =
-        parameter.kind == Parameter::kPointer
-            ? SetPointer(index)
-            : Set(args_.type(index).size, args_.values()[index]);
+        parameter.kind == Parameter::kValue
+            ? Set(args_.type(index).size, args_.values()[index])
+            : SetPointer(index, parameter.kind == Parameter::kConstant);
     if (!status.ok()) [[unlikely]] {
       return absl::Status(
           status.code(), absl::StrCat("argument ", index, " of kernel '",
@@ -100,12 +103,12 @@ absl::Status OpenClKernel::Launch::Enqueue(
   for (const Copy& copy : copies_) {
     if (!copy.written) continue;
     SE_RETURN_IF_ERROR(kernel_.device_->Escalate(EnqueueCopy(
-        kernel_.device_, queue_, copy.scratch, copy.global, copy.size)));
+        kernel_.device_, queue_, copy.scratch, copy.original, copy.size)));
   }
   return absl::OkStatus();
 }
 
-absl::Status OpenClKernel::Launch::SetPointer(size_t index) {
+absl::Status OpenClKernel::Launch::SetPointer(size_t index, bool is_constant) {
   void* address = nullptr;
   if (args_.type(index).size != sizeof(address)) {
     return absl::InvalidArgumentError(absl::StrCat(
@@ -113,7 +116,7 @@ absl::Status OpenClKernel::Launch::SetPointer(size_t index) {
   }
   std::memcpy(&address, args_.values()[index], sizeof(address));
   const Device& device = *kernel_.device_;
-  if (address == nullptr) return SetBuffer(nullptr, 0, 0);
+  if (address == nullptr) return SetBuffer(nullptr);
   if (device.info().svm && !IsMadeUp(address)) {
     return driver_.Call(&OpenClApi::SetKernelArgSVMPointer, entry_, next_++,
                         address);
@@ -122,45 +125,66 @@ absl::Status OpenClKernel::Launch::SetPointer(size_t index) {
                       FindDeviceMemory(device, DeviceMemoryBase(address)));
   if (place.is_pointer() || !IsWithinReach(device, place))
     return absl::InvalidArgumentError("the memory isn't of this device");
-  if (place.is(Region::kGlobal)) return SetGlobal(index, place);
-  return SetBuffer(place.region->buffer.get(), place.offset,
-                   place.region->size);
+
+  // Memory without a size is taken to reach as far as it can.
+  const uint64_t given =
+      args_.type(index).is_memory() ? args_.memory(index).size() : 0;
+  const uint64_t limit =
+      is_constant ? device.info().max_constant_bytes : UINT64_MAX;
+  if (given > limit) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a __constant parameter takes at most ", limit,
+                     " bytes, but ", given, " were given"));
+  }
+  const uint64_t size =
+      std::min(place.region->size - place.offset, given == 0 ? limit : given);
+  if (size == 0) return SetBuffer(nullptr);  // There is no empty buffer.
+  if (place.is(Region::kGlobal)) {
+    return SetGlobal(
+        place, size,
+        !is_constant && args_.type(index).kind != KernelArgType::kReadMemory);
+  }
+  // The limit is on the whole buffer, and with some drivers on all together.
+  if (is_constant && place.region->size > limit / kernel_.constant_count_)
+    return SetCopy(place, size, /*written=*/false);
+  if (kernel_.with_offsets_ || size == place.region->size)
+    return SetBuffer(place.region->buffer.get(), place.offset);
+  return SetSubBuffer(place, size);
 }
 
-absl::Status OpenClKernel::Launch::SetBuffer(cl_mem buffer, cl_ulong offset,
-                                             uint64_t buffer_size) {
-  if (kernel_.with_offsets_) {
-    SE_RETURN_IF_ERROR(Set(sizeof(cl_mem), &buffer));
-    return Set(sizeof(offset), &offset);
-  }
-  if (offset == buffer_size) {
-    buffer = nullptr;  // There is no empty sub-buffer.
-  } else if (offset != 0) {
-    const uint64_t alignment = kernel_.device_->info().sub_buffer_alignment;
-    if (offset % alignment != 0) {
-      return absl::UnimplementedError(
-          absl::StrCat("this kernel takes a buffer only at a multiple of ",
-                       alignment, " bytes, and the slice starts at ", offset,
-                       "; any offset works with SVM, or with source on a "
-                       "device without it"));
-    }
-    const cl_buffer_region range = {offset, buffer_size - offset};
-    SE_ASSIGN_OR_RETURN(Owned<cl_mem> slice,
-                        driver_.Create(&OpenClApi::CreateSubBuffer, buffer, 0U,
-                                       CL_BUFFER_CREATE_TYPE_REGION, &range));
-    buffer = sub_buffers_.emplace_back(std::move(slice)).get();
-  }
-  return Set(sizeof(cl_mem), &buffer);
+absl::Status OpenClKernel::Launch::SetBuffer(cl_mem buffer, cl_ulong offset) {
+  SE_RETURN_IF_ERROR(Set(sizeof(cl_mem), &buffer));
+  return kernel_.with_offsets_ ? Set(sizeof(offset), &offset)
+                               : absl::OkStatus();
 }
 
-absl::Status OpenClKernel::Launch::SetGlobal(size_t index,
-                                             const Place& global) {
-  const bool written = args_.type(index).kind != KernelArgType::kReadMemory;
+// It ends with the slice: writing to a sub-buffer is undefined while its
+// parent, or one that overlaps it, is in use.
+absl::Status OpenClKernel::Launch::SetSubBuffer(const Place& place,
+                                                uint64_t size) {
+  const uint64_t alignment = kernel_.device_->info().sub_buffer_alignment;
+  if (place.offset % alignment != 0) {
+    return absl::UnimplementedError(absl::StrCat(
+        "this kernel takes a buffer only at a multiple of ", alignment,
+        " bytes, and the slice starts at ", place.offset,
+        "; any offset works with SVM, or with source on a "
+        "device without it"));
+  }
+  const cl_buffer_region range = {place.offset, size};
+  SE_ASSIGN_OR_RETURN(
+      Owned<cl_mem> slice,
+      driver_.Create(&OpenClApi::CreateSubBuffer, place.region->buffer.get(),
+                     0U, CL_BUFFER_CREATE_TYPE_REGION, &range));
+  return SetBuffer(sub_buffers_.emplace_back(std::move(slice)).get());
+}
+
+absl::Status OpenClKernel::Launch::SetGlobal(const Place& global, uint64_t size,
+                                             bool written) {
   const bool aliased =
       global.region->global->program() == kernel_.program_
           ? written
           : std::any_of(copies_.begin(), copies_.end(), [&](const Copy& other) {
-              return other.global.region == global.region &&
+              return other.original.region == global.region &&
                      (written || other.written);
             });
   if (aliased) {
@@ -168,15 +192,16 @@ absl::Status OpenClKernel::Launch::SetGlobal(size_t index,
         "this device gives a kernel a copy of a global, so one that is written "
         "can't be passed twice, or to a kernel of its own module");
   }
-  uint64_t size = global.region->size - global.offset;
-  if (args_.type(index).is_memory() && args_.memory(index).size() != 0)
-    size = std::min(size, args_.memory(index).size());
-  if (size == 0) return SetBuffer(nullptr, 0, 0);
+  return SetCopy(global, size, written);
+}
+
+absl::Status OpenClKernel::Launch::SetCopy(const Place& original, uint64_t size,
+                                           bool written) {
   SE_ASSIGN_OR_RETURN(const Place scratch, NewScratch(kernel_.device_, size));
-  SE_RETURN_IF_ERROR(global.region->global->EnqueueRead(
-      queue_, global.offset, size, scratch.region->buffer.get()));
-  copies_.push_back({global, scratch, size, written});
-  return SetBuffer(scratch.region->buffer.get(), 0, size);
+  SE_RETURN_IF_ERROR(
+      EnqueueCopy(kernel_.device_, queue_, original, scratch, size));
+  copies_.push_back({original, scratch, size, written});
+  return SetBuffer(scratch.region->buffer.get());
 }
 
 absl::StatusOr<std::unique_ptr<internal::KernelInterface>> OpenClKernel::Create(
@@ -201,32 +226,29 @@ absl::StatusOr<std::unique_ptr<internal::KernelInterface>> OpenClKernel::Create(
 absl::Status OpenClKernel::ReadMetadata() {
   const Driver& driver = device_->driver();
   const cl_device_id id = device_->info().id;
-  const cl_kernel launched =
-      with_offsets_ ? with_offsets_.get() : direct_.get();
   constexpr auto kInfo = &OpenClApi::GetKernelWorkGroupInfo;
-  SE_ASSIGN_OR_RETURN(parameter_count_,
-                      driver.Get<cl_uint>(&OpenClApi::GetKernelInfo,
-                                          direct_.get(), CL_KERNEL_NUM_ARGS));
-  SE_ASSIGN_OR_RETURN(
-      metadata_.max_threads_per_block,
-      driver.Get<size_t>(kInfo, launched, id, CL_KERNEL_WORK_GROUP_SIZE));
+  SE_ASSIGN_OR_RETURN(metadata_.max_threads_per_block,
+                      driver.Get<size_t>(kInfo, launched_entry(), id,
+                                         CL_KERNEL_WORK_GROUP_SIZE));
   SE_ASSIGN_OR_RETURN(
       metadata_.static_shared_bytes,
       driver.Get<cl_ulong>(kInfo, direct_.get(), id, CL_KERNEL_LOCAL_MEM_SIZE));
-  SE_ASSIGN_OR_RETURN(
-      const auto required,
-      driver.Get<std::array<size_t, 3>>(kInfo, direct_.get(), id,
-                                        CL_KERNEL_COMPILE_WORK_GROUP_SIZE));
-  if (required[0] != 0)
-    metadata_.required_threads =
-        ThreadDim(required[0], required[1], required[2]);
+  SE_ASSIGN_OR_RETURN(metadata_.required_threads,
+                      RequiredThreads(device_->info(), direct_.get()));
 
-  if (!layout_.parameters) return absl::OkStatus();
+  if (!layout_.parameters) {
+    SE_ASSIGN_OR_RETURN(parameter_count_,
+                        driver.Get<cl_uint>(&OpenClApi::GetKernelInfo,
+                                            direct_.get(), CL_KERNEL_NUM_ARGS));
+    return absl::OkStatus();
+  }
+  parameter_count_ = layout_.parameters->size();
   std::vector<uint32_t> sizes;
   for (const Parameter& parameter : *layout_.parameters) {
     if (parameter.kind != Parameter::kLocal) sizes.push_back(parameter.size);
+    if (parameter.kind == Parameter::kConstant) ++constant_count_;
   }
-  local_count_ = layout_.parameters->size() - sizes.size();
+  local_count_ = parameter_count_ - sizes.size();
   if (local_count_ != 0) {
     uint64_t& bytes = metadata_.static_shared_bytes;
     bytes = (bytes + kLocalAlignment - 1) / kLocalAlignment * kLocalAlignment;
@@ -255,25 +277,29 @@ absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
   if (!layout_.parameters) guessed = GuessParameters(dims, args);
   const size_t count =
       layout_.parameters ? args.size() + local_count_ : guessed.size();
-  if (count != (layout_.parameters ? layout_.parameters->size()
-                                   : parameter_count_)) [[unlikely]] {
+  if (count != parameter_count_) [[unlikely]] {
     return absl::InvalidArgumentError(absl::StrCat(
         "kernel '", name(), "' takes ", parameter_count_ - local_count_,
         " arguments but ", args.size(), " were given"));
+  }
+  // The facade has counted the shared bytes only once.
+  const uint64_t limit = device_->info().description.max_shared_bytes_per_block;
+  if (local_count_ > 1 &&
+      metadata_.static_shared_bytes + local_count_ * dims.shared_bytes > limit)
+      [[unlikely]] {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "kernel '", name(), "' has ", local_count_, " __local parameters of ",
+        dims.shared_bytes, " bytes each and ", metadata_.static_shared_bytes,
+        " static bytes, and the limit is ", limit));
   }
   // Once an argument has been an SVM pointer, NVIDIA can't make it null.
   Owned<cl_kernel> fresh;
   if (device_->info().is_nvidia && device_->info().svm && HasNullMemory(args)) {
     SE_ASSIGN_OR_RETURN(
         fresh, device_->driver().Create(&OpenClApi::CreateKernel, program_,
-                                        name().c_str()));
+                                        layout_.name.c_str()));
   }
-  Launch launch(*this,
-                (fresh           ? fresh
-                 : with_offsets_ ? with_offsets_
-                                 : direct_)
-                    .get(),
-                queue, args);
+  Launch launch(*this, fresh ? fresh.get() : launched_entry(), queue, args);
   const absl::MutexLock lock(&arguments_mutex_);
   return launch.Enqueue(layout_.parameters ? *layout_.parameters : guessed,
                         dims);

@@ -46,6 +46,9 @@ class OpenClKernel final : public internal::KernelInterface {
         layout_(layout),
         name_(NameInSource(layout)) {}
 
+  cl_kernel launched_entry() const {
+    return with_offsets_ ? with_offsets_.get() : direct_.get();
+  }
   absl::Status ReadMetadata();
   // For a kernel with no signature: what the arguments suggest.
   std::vector<Parameter> GuessParameters(const LaunchDimensions& dims,
@@ -56,8 +59,9 @@ class OpenClKernel final : public internal::KernelInterface {
   const KernelLayout layout_;
   const std::string name_;
   KernelMetadata metadata_;
-  cl_uint parameter_count_ = 0;  // With the __local ones.
+  size_t parameter_count_ = 0;  // With the __local ones.
   size_t local_count_ = 0;
+  size_t constant_count_ = 0;
 
   absl::Mutex arguments_mutex_;
   Owned<cl_kernel> direct_;

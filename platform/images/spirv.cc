@@ -27,7 +27,9 @@ enum Opcode : uint16_t {
   kTypeArray = 28,
   kTypeStruct = 30,
   kTypePointer = 32,
+  kTypeQueue = 37,
   kTypePipe = 38,
+  kTypeForwardPointer = 39,
   kConstant = 43,
   kFunction = 54,
   kFunctionParameter = 55,
@@ -35,8 +37,15 @@ enum Opcode : uint16_t {
   kVariable = 59,
   kDecorate = 71,
   kGroupDecorate = 74,
+  kTypeUntypedPointer = 4417,
+  kUntypedVariable = 4418,
 };
-enum Storage : uint8_t { kWorkgroup = 4, kCrossWorkgroup = 5, kPrivate = 7 };
+enum Storage : uint8_t {
+  kUniformConstant = 0,
+  kWorkgroup = 4,
+  kCrossWorkgroup = 5,
+  kFunctionStorage = 7
+};
 enum Decoration : uint8_t { kPackedStruct = 10, kNeverWritten = 22 };
 
 absl::Status Damaged(std::string_view what) {
@@ -99,9 +108,11 @@ void Reader::DefineValue(uint32_t id, uint64_t size, uint64_t alignment) {
 void Reader::DefinePointer(const Instruction& in) {
   DefineValue(in[0], info_.address_bits / 8, info_.address_bits / 8);
   OpenClParameter parameter = {OpenClParameter::kPointer, sizeof(void*)};
+  if (in[1] == kUniformConstant) parameter.kind = OpenClParameter::kConstant;
   if (in[1] == kWorkgroup) parameter = {OpenClParameter::kLocal, 0};
   // This is how a struct is passed by value.
-  if (in[1] == kPrivate) parameter = {OpenClParameter::kValue, Get(in[2]).size};
+  if (in[1] == kFunctionStorage)
+    parameter = {OpenClParameter::kValue, Get(in[2]).size};
   entities_[in[0]].as_parameter = parameter;
 }
 
@@ -165,6 +176,7 @@ absl::Status Reader::Read(const Instruction& in) {
     }
     case kTypeImage:
     case kTypeSampler:
+    case kTypeQueue:
     case kTypePipe:
       DefineValue(in[0], sizeof(void*), sizeof(void*));
       break;
@@ -176,12 +188,15 @@ absl::Status Reader::Read(const Instruction& in) {
       DefineStruct(in);
       break;
     case kTypePointer:
+    case kTypeForwardPointer:
+    case kTypeUntypedPointer:
       DefinePointer(in);
       break;
     case kConstant:
       if (in[3] == 0) entities_[in[1]].constant = in[2];
       break;
     case kVariable:
+    case kUntypedVariable:
       info_.stateful |= in[2] == kCrossWorkgroup && !Get(in[1]).never_written;
       break;
     case kFunction:

@@ -15,7 +15,12 @@ namespace stream_executor::inline v1::images {
 
 // How an argument reaches an OpenCL kernel.
 struct OpenClParameter {
-  enum Kind : char { kValue = 'v', kPointer = 'p', kLocal = 'l' };
+  enum Kind : char {
+    kValue = 'v',
+    kPointer = 'p',  // To global memory.
+    kConstant = 'c',
+    kLocal = 'l',
+  };
 
   Kind kind = kValue;
   uint32_t size = 0;  // As the host passes it; 0 if that isn't known.

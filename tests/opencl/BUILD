@@ -49,7 +49,7 @@ se_cc_binary(
         ":spirv_sample",
         "//backends/host",
         "//backends/opencl",
-        "//bazel/third_party:opencl_headers",
+        "//backends/opencl:driver_header",
         "//platform/backend:disk_cache",
         "//platform/backend:shared_library",
         "//platform/images:spirv",

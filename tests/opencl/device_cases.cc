@@ -1,8 +1,11 @@
 // Launches, the choice of a device, and living beside a caller's OpenCL.
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <numeric>
+#include <string>
 #include <thread>
 
 #include "stream_executor/backends/opencl/opencl.h"
@@ -74,6 +77,62 @@ TEST_F(Launches, KeepToTheRequiredShapeOfBlock) {
   const DeviceMemory<int> x = Upload({0});
   EXPECT_THAT(stream_->Launch(ThreadDim(2), BlockDim(1), *mix, x, x),
               IsError(StatusCode::kInvalidArgument, "mix"));
+
+  // The driver knows of it too, in whichever entry is launched.
+  static std::array<size_t, 3> required;
+  required = {};
+  BackendApi().EnqueueNDRangeKernel.pointer = [](cl_command_queue,
+                                                 cl_kernel entry, auto...) {
+    return CL(GetKernelWorkGroupInfo)(entry, nullptr,
+                                      CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
+                                      sizeof(required), &required, nullptr);
+  };
+  ASSERT_OK(stream_->Launch(ThreadDim(4), BlockDim(1), *mix, x, x));
+  EXPECT_THAT(required, ElementsAre(4, 1, 1));
+}
+
+// Oclgrind refuses a launch whose constant buffers pass the limit together.
+TEST_F(Launches, TakeConstantSlicesOfABufferThatIsTooLargeToBeConstant) {
+  const auto pick = Load(Text(R"(
+      kernel void pick(global int* out, constant int* a, constant int* b) {
+        *out = 10 * a[1] + b[0];
+      })"),
+                         "pick");
+  cl_ulong limit = 0;
+  ASSERT_EQ(CL(GetDeviceInfo)(device(), CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE,
+                              sizeof(limit), &limit, nullptr),
+            CL_SUCCESS);
+  if (limit > 64 << 20)
+    GTEST_SKIP() << "the device's limit is too high to reach";
+  std::vector<int> values(limit / sizeof(int) + 1);
+  std::iota(values.begin(), values.end(), 0);
+  const DeviceMemory<int> table = Upload(values);
+  const DeviceMemory<int> out = Upload({0});
+  ASSERT_OK(stream_->Launch({}, *pick, out, table.Slice(3, 2).value(),
+                            table.Slice(7, 1).value()));
+  EXPECT_THAT(Read(out), ElementsAre(47));
+  if (uses_svm()) return;
+  EXPECT_THAT(stream_->Launch({}, *pick, out, table, table),
+              IsError(StatusCode::kInvalidArgument,
+                      "at most " + std::to_string(limit) + " bytes"));
+}
+
+TEST_F(Launches, CountTheSharedBytesOfEachLocalParameter) {
+  const auto both = Load(Text(R"(
+      kernel void both(global int* out, local int* a, local int* b) {
+        *a = 1;
+        *b = 2;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        *out = 10 * *a + *b;
+      })"),
+                         "both");
+  const uint64_t limit =
+      executor_->GetDeviceDescription().max_shared_bytes_per_block;
+  const DeviceMemory<int> out = Upload({0});
+  EXPECT_THAT(stream_->Launch({.shared_bytes = limit / 2 + 1}, *both, out),
+              IsError(StatusCode::kInvalidArgument, "2 __local parameters"));
+  ASSERT_OK(stream_->Launch({.shared_bytes = limit / 4}, *both, out));
+  EXPECT_THAT(Read(out), ElementsAre(12));
 }
 
 // race_is_reported_test runs this under Oclgrind.
@@ -168,11 +227,10 @@ TEST_F(Interop, QueueThatRunsOutOfOrderIsRefused) {
 }
 
 // The loader reads its variables once, so each of these has its own process.
-void ExpectInChild(const char* variable, const char* value,
-                   const char* printed) {
+void ExpectInChild(const std::function<void()>& prepare, const char* printed) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto child = [&] {
-    setenv(variable, value, 1);
+    prepare();
     unsetenv("OCL_ICD_FILENAMES");
     const absl::Status status = SelectExecutor("opencl").status();
     std::fprintf(stderr, "%s; the best is %s", status.ToString().c_str(),
@@ -182,16 +240,39 @@ void ExpectInChild(const char* variable, const char* value,
   EXPECT_EXIT(child(), testing::ExitedWithCode(0), printed);
 }
 
+auto Set(const char* variable, const char* value) {
+  return [=] { setenv(variable, value, 1); };
+}
+
+// Every device answers CL_FALSE to this question.
+template <cl_device_info kName>
+void Deny() {
+  BackendApi().GetDeviceInfo.pointer = [](cl_device_id id, cl_device_info name,
+                                          size_t size, void* value,
+                                          size_t* needed) {
+    const cl_int result = CL(GetDeviceInfo)(id, name, size, value, needed);
+    if (name == kName) *static_cast<cl_bool*>(value) = CL_FALSE;
+    return result;
+  };
+}
+
+TEST(ChoiceDeathTest, DeviceThatCannotBeUsedIsPassedOverWithTheReason) {
+  ExpectInChild(Deny<CL_DEVICE_AVAILABLE>,
+                "UNAVAILABLE.*isn't available.*best is host:0");
+  ExpectInChild(Deny<CL_DEVICE_ENDIAN_LITTLE>,
+                "UNAVAILABLE.*is big-endian.*best is host:0");
+}
+
 TEST(ChoiceDeathTest, WithoutALoaderSaysWhatToInstallAndTakesTheHost) {
   ExpectInChild(
-      "STREAMEXEC_OPENCL_LIBRARY", "/absent.so",
+      Set("STREAMEXEC_OPENCL_LIBRARY", "/absent.so"),
       "UNAVAILABLE.*/absent.so.*install an OpenCL loader.*best is host:0");
-  ExpectInChild("STREAMEXEC_OPENCL_LIBRARY", "libc.so.6",
+  ExpectInChild(Set("STREAMEXEC_OPENCL_LIBRARY", "libc.so.6"),
                 "UNAVAILABLE.*has no clGetPlatformIDs.*best is host:0");
 }
 
 TEST(ChoiceDeathTest, WithoutADriverSaysWhereItLooked) {
-  ExpectInChild("OCL_ICD_VENDORS", "/absent",
+  ExpectInChild(Set("OCL_ICD_VENDORS", "/absent"),
                 "UNAVAILABLE.*found no driver.*best is host:0");
 }
 
@@ -200,7 +281,7 @@ TEST(ChoiceDeathTest, OnlyAGpuIsPreferredToTheHost) {
       PluginRegistry::Global().PlatformWithName("opencl").value();
   const bool is_gpu =
       platform->DescribeDevice(0).value().kind == DeviceKind::kGpu;
-  ExpectInChild("STREAMEXEC_PLATFORM", "",
+  ExpectInChild(Set("STREAMEXEC_PLATFORM", ""),
                 is_gpu ? "OK; the best is opencl:0" : "OK; the best is host:0");
 }
 

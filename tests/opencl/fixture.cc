@@ -14,12 +14,22 @@ void* FindOpenClFunction(const char* name) {
       .Find(name);
 }
 
+OpenClApi& BackendApi() {
+  return const_cast<OpenClApi&>(*OpenOpenClDriver().value());
+}
+
 void OpenClTest::SetUp() {
   setenv("STREAMEXEC_CACHE_DIR",
          (testing::TempDir() + "/streamexec_opencl_cases").c_str(), 1);
   platform_ = PluginRegistry::Global().PlatformWithName("opencl").value();
   ASSERT_OK(platform_->VisibleDeviceCount().status());
+  original_api_ = BackendApi();
   Open();
+}
+
+void OpenClTest::TearDown() {
+  Close();
+  if (original_api_) BackendApi() = *original_api_;
 }
 
 void OpenClTest::Close() {

@@ -4,17 +4,15 @@
 #ifndef STREAM_EXECUTOR_TESTS_OPENCL_FIXTURE_H_
 #define STREAM_EXECUTOR_TESTS_OPENCL_FIXTURE_H_
 
-#define CL_TARGET_OPENCL_VERSION 300
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
-#include <CL/cl.h>
-
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "stream_executor/backends/opencl/opencl_driver.h"
 #include "stream_executor/platform/stream_executor.h"
 
 // CL(Finish)(queue)
@@ -27,6 +25,9 @@ namespace stream_executor::inline v1::opencl {
 
 void* FindOpenClFunction(const char* name);
 
+// The functions that the backend calls. A test may replace one, until it ends.
+OpenClApi& BackendApi();
+
 MATCHER_P2(IsError, code, text, "") {
   *result_listener << arg;
   return arg.code() == code && arg.message().find(text) != std::string::npos;
@@ -35,6 +36,7 @@ MATCHER_P2(IsError, code, text, "") {
 class OpenClTest : public testing::Test {
  protected:
   void SetUp() override;
+  void TearDown() override;
   // Drops the executor and all that it holds. Open makes a new one.
   void Close();
   void Open();
@@ -66,6 +68,9 @@ class OpenClTest : public testing::Test {
   Platform* platform_ = nullptr;
   std::unique_ptr<StreamExecutor> executor_;
   std::unique_ptr<Stream> stream_;
+
+ private:
+  std::optional<OpenClApi> original_api_;
 };
 
 }  // namespace stream_executor::inline v1::opencl

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "stream_executor/backends/opencl/internal/generated_code.h"
 #include "stream_executor/backends/opencl/opencl.h"
 #include "stream_executor/platform/backend/disk_cache.h"
 #include "stream_executor/platform/images/spirv.h"
@@ -17,9 +18,12 @@ namespace {
 
 using absl::StatusCode;
 using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 using ::testing::UnorderedElementsAre;
 
 constexpr LaunchDimensions kOne = {};
+constexpr char kAdd[] =
+    "kernel void add(global int* x, int n) { x[get_global_id(0)] += n; }";
 
 // Makes a spec that no cache has seen.
 MultiModuleLoaderSpec Fresh(MultiModuleLoaderSpec spec) {
@@ -60,6 +64,13 @@ class Programs : public OpenClTest {
     EXPECT_THAT(Read(x), ElementsAre(3, 2, 1));
   }
 
+  bool takes_spirv() const {
+    char versions[256] = {};
+    CL(GetDeviceInfo)(device(), CL_DEVICE_IL_VERSION, sizeof(versions),
+                      versions, nullptr);
+    return versions[0] != '\0';
+  }
+
   std::string BinaryOf(const char* source) {
     cl_program program =
         CL(CreateProgramWithSource)(context(), 1, &source, nullptr, nullptr);
@@ -91,10 +102,7 @@ TEST_F(Programs, SecondLoadCompilesNothingAndKeepsTheSignatures) {
 
 TEST_F(Programs, SpirvRunsOrIsPassedOverWithTheReason) {
   auto spec = MultiModuleLoaderSpec().AddSpirvInMemory(SampleSpirv());
-  char versions[256] = {};
-  CL(GetDeviceInfo)(device(), CL_DEVICE_IL_VERSION, sizeof(versions), versions,
-                    nullptr);
-  if (versions[0] == '\0') {
+  if (!takes_spirv()) {
     EXPECT_THAT(executor_->LoadModule(spec).status(),
                 IsError(StatusCode::kFailedPrecondition, "takes no SPIR-V"));
     spec.AddOpenCLTextInMemory(SampleText());
@@ -116,11 +124,99 @@ TEST(Spirv, CutShortAnywhereIsRefusedOrHasAllItsKernels) {
   EXPECT_LE(accepted, 3);
 }
 
+TEST(Spirv, ReadsQueuesConstantsAndPointersWithoutAType) {
+  std::vector<uint32_t> words = {0x07230203, 0x10000, 0, 20, 0};
+  const auto add = [&](uint32_t opcode, std::vector<uint32_t> operands) {
+    words.push_back((operands.size() + 1) << 16 | opcode);
+    words.insert(words.end(), operands.begin(), operands.end());
+  };
+  add(14, {2, 2});          // OpMemoryModel Physical64 OpenCL
+  add(15, {6, 10, 'k'});    // OpEntryPoint Kernel %10 "k"
+  add(21, {1, 32, 0});      // %1 = OpTypeInt 32
+  add(37, {2});             // %2 = OpTypeQueue
+  add(32, {3, 0, 1});       // %3 = OpTypePointer UniformConstant %1
+  add(39, {4, 5});          // OpTypeForwardPointer %4 CrossWorkgroup
+  add(30, {5, 1, 4});       // %5 = OpTypeStruct %1 %4
+  add(32, {4, 5, 5});       // %4 = OpTypePointer CrossWorkgroup %5
+  add(4417, {6, 5});        // %6 = OpTypeUntypedPointerKHR CrossWorkgroup
+  add(4418, {6, 7, 5, 1});  // %7 = OpUntypedVariableKHR %6 CrossWorkgroup %1
+  add(54, {8, 10, 0, 9});   // %10 = OpFunction
+  for (const uint32_t type : {2, 3, 5, 6})
+    add(55, {type, 10 + type});  // OpFunctionParameter
+  add(56, {});                   // OpFunctionEnd
+  const images::SpirvInfo info =
+      images::ReadSpirv(
+          {reinterpret_cast<const char*>(words.data()), 4 * words.size()})
+          .value();
+  EXPECT_TRUE(info.stateful);
+  EXPECT_THAT(info.kernels.at(0).parameters,
+              ElementsAre(Parameter{Parameter::kValue, 8},
+                          Parameter{Parameter::kConstant, 8},
+                          Parameter{Parameter::kValue, 16},
+                          Parameter{Parameter::kPointer, 8}));
+}
+
+TEST_F(Programs, SpirvThatTheDriverFindsMalformedIsABadArgument) {
+  if (!takes_spirv()) GTEST_SKIP() << "the device takes no SPIR-V";
+  BackendApi().CreateProgramWithIL.pointer = [](cl_context, const void*, size_t,
+                                                cl_int* result) -> cl_program {
+    *result = CL_INVALID_VALUE;
+    return nullptr;
+  };
+  EXPECT_THAT(executor_
+                  ->LoadModule(Fresh(
+                      MultiModuleLoaderSpec().AddSpirvInMemory(SampleSpirv())))
+                  .status(),
+              IsError(StatusCode::kInvalidArgument, "malformed"));
+}
+
+TEST_F(Programs, BinaryIsBuiltWithItsOwnOptions) {
+  static int builds_with_others;
+  builds_with_others = 0;
+  BackendApi().BuildProgram.pointer = [](cl_program program, cl_uint count,
+                                         const cl_device_id* ids,
+                                         const char* options, auto... rest) {
+    builds_with_others += options != nullptr;
+    return CL(BuildProgram)(program, count, ids, options, rest...);
+  };
+  ASSERT_OK(executor_
+                ->LoadModule(MultiModuleLoaderSpec()
+                                 .AddOpenCLBinaryInMemory(BinaryOf(kAdd))
+                                 .AddCompilerOption("-cl-mad-enable"))
+                .status());
+  EXPECT_EQ(builds_with_others, 0);
+}
+
+TEST_F(Programs, SubBuffersOfSeparateSlicesDoNotOverlap) {
+  if (uses_svm()) GTEST_SKIP() << "the device's memory is SVM";
+  const auto move = Load(MultiModuleLoaderSpec().AddOpenCLBinaryInMemory(
+                             BinaryOf("kernel void move(global int* to, global "
+                                      "int* from) { to[1] = *from; }")),
+                         "move");
+  const cl_mem buffer = CL(CreateBuffer)(context(), 0, 8192, nullptr, nullptr);
+  const WrappedBuffer wrapped = WrapBuffer(*executor_, buffer).value();
+  CL(ReleaseMemObject)(buffer);
+  static std::vector<size_t> ranges;
+  ranges.clear();
+  BackendApi().CreateSubBuffer.pointer = [](cl_mem parent, cl_mem_flags flags,
+                                            cl_buffer_create_type type,
+                                            const void* info, cl_int* result) {
+    const auto [origin, size] = *static_cast<const cl_buffer_region*>(info);
+    ranges.insert(ranges.end(), {origin, size});
+    return CL(CreateSubBuffer)(parent, flags, type, info, result);
+  };
+  const DeviceMemoryBase to = wrapped.memory().ByteSlice(0, 8).value();
+  const DeviceMemoryBase from = wrapped.memory().ByteSlice(4096, 4).value();
+  ASSERT_OK(stream_->MemZero(to));
+  ASSERT_OK(stream_->Memset32(from, 9));
+  ASSERT_OK(stream_->Launch(kOne, *move, to, from));
+  EXPECT_THAT(Read(to), ElementsAre(0, 9));
+  EXPECT_THAT(ranges, ElementsAre(0, 8, 4096, 4));
+}
+
 TEST_F(Programs, BinaryRunsAndTakesSlicesWhereTheDeviceCan) {
-  const auto add = Load(MultiModuleLoaderSpec().AddOpenCLBinaryInMemory(
-                            BinaryOf("kernel void add(global int* x, int n) { "
-                                     "x[get_global_id(0)] += n; }")),
-                        "add");
+  const auto add = Load(
+      MultiModuleLoaderSpec().AddOpenCLBinaryInMemory(BinaryOf(kAdd)), "add");
   const DeviceMemory<int> x = Upload(std::vector<int>(4096, 1));
   // A buffer that the allocator shares out may start at any 256 bytes.
   const size_t aligned = (4096 - FindBuffer(x).value().offset % 4096) / 4;
@@ -188,6 +284,61 @@ TEST_F(Programs, ChangedHeaderIsCompiledAgainAndItsErrorHasItsLine) {
               IsError(StatusCode::kInvalidArgument, "value.h:3"));
   std::filesystem::remove(header);
   std::filesystem::remove(stem + ".cl");
+}
+
+TEST_F(Programs, SourceWithAHeaderThatOnlyTheCompilerReadsIsNotCached) {
+  const std::string name = std::to_string(getpid()) + "angle.h";
+  std::ofstream(testing::TempDir() + "/" + name) << "#define VALUE 4\n";
+  const std::string text =
+      "#include <" + name + ">\nkernel void k(global int* x) { *x = VALUE; }";
+  const auto spec =
+      Text(text.c_str()).AddCompilerOption("-I" + testing::TempDir());
+  const uint64_t hits = internal::DiskCache::GetStatistics().hits;
+  for (int load = 0; load < 2; ++load) {
+    Open();
+    const DeviceMemory<int> x = Upload({0});
+    ASSERT_OK(stream_->Launch(kOne, *Load(spec, "k"), x));
+    EXPECT_THAT(Read(x), ElementsAre(4));
+  }
+  EXPECT_EQ(internal::DiskCache::GetStatistics().hits, hits);
+  std::filesystem::remove(testing::TempDir() + "/" + name);
+}
+
+TEST(GeneratedCode, OnlyKernelsWithoutParametersAreGivenOne) {
+  EXPECT_EQ(WithoutEmptyParameterLists("kernel void a() { f(); }"),
+            "kernel void a(__local char* se__none) { f(); }");
+  EXPECT_EQ(
+      WithoutEmptyParameterLists("__kernel void a(\n void\n);\nint f(void);"),
+      "__kernel void a(\n __local char* se__none\n);\nint f(void);");
+  EXPECT_EQ(WithoutEmptyParameterLists("SE_KERNEL(a) {}"),
+            "SE_KERNEL(a, __local char* se__none) {}");
+  for (const char* same :
+       {"", "kernel void a(global void* x) {}", "SE_KERNEL(a, int n) {}",
+        "// kernel void a()\n/* kernel\nvoid b() */",
+        "#define K kernel void a()\nint f();",
+        "constant char text[] = \"kernel void a()\";"})
+    EXPECT_EQ(WithoutEmptyParameterLists(same), same);
+}
+
+TEST_F(Programs, ParameterThatIsGivenToAKernelWithoutAnyTakesNoArgument) {
+  const std::string text = WithoutEmptyParameterLists(
+      "__attribute__((reqd_work_group_size(1, 1, 1))) kernel void none(void) "
+      "{}");
+  const auto none = Load(Text(text.c_str()), "none");
+  cl_uint count = 0;
+  CL(GetKernelInfo)(static_cast<cl_kernel>(none->native_handle().value()),
+                    CL_KERNEL_NUM_ARGS, sizeof(count), &count, nullptr);
+  EXPECT_EQ(count, 1);
+  ASSERT_OK(stream_->Launch(kOne, *none));
+  ASSERT_OK(stream_->BlockHostUntilDone());
+}
+
+TEST(GeneratedCode, LocalParameterOfAWideTypeKeepsItsAlignment) {
+  const std::vector<DeclaredParameter> parameters = {
+      {DeclaredParameter::kLocal, "long16*"},
+      {DeclaredParameter::kLocal, "char*"}};
+  EXPECT_THAT(OffsetEntry({.name = "k", .parameters = parameters}),
+              HasSubstr("(__local long16* se__0, __local uint4* se__1)"));
 }
 
 constexpr char kGlobals[] = R"(

@@ -9,8 +9,6 @@
 namespace stream_executor::inline v1::opencl {
 namespace {
 
-constexpr uintptr_t kAlignment = 256;
-
 uintptr_t AlignUp(uintptr_t address) {
   return (address + kAlignment - 1) & ~(kAlignment - 1);
 }

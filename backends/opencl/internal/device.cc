@@ -97,7 +97,11 @@ absl::Status Device::Finish(cl_command_queue queue) {
 
 absl::Status Device::Wait(cl_event event) {
   return Insist("clWaitForEvents", [&] {
-    return driver().Try(&OpenClApi::WaitForEvents, 1U, &event);
+    const cl_int result = driver().Try(&OpenClApi::WaitForEvents, 1U, &event);
+    // Only the event says why its command failed. That becomes the fault.
+    if (result == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+      Poll(event).IgnoreError();
+    return result;
   });
 }
 
@@ -125,11 +129,11 @@ absl::Status Device::Complete(cl_event user_event) {
 absl::Status Device::Insist(const char* function,
                             absl::FunctionRef<cl_int()> call) {
   cl_int result = call();
-  if (result == CL_SUCCESS) return Escalate(absl::OkStatus());
+  if (result == CL_SUCCESS) return Fault();
   const cl_int second = call();
   if (result == CL_OUT_OF_HOST_MEMORY) result = second;
-  return Escalate(result == CL_SUCCESS ? absl::OkStatus()
-                                       : OpenClError(result, function));
+  return result == CL_SUCCESS ? Fault()
+                              : Escalate(OpenClError(result, function));
 }
 
 absl::Status Device::Escalate(const absl::Status& error) {

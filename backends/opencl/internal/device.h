@@ -55,6 +55,7 @@ class Device {
   // Makes `error` the device's fault, unless it is ok or there is one. Returns
   // the fault, if any.
   absl::Status Escalate(const absl::Status& error);
+  absl::Status Fault() { return Escalate(absl::OkStatus()); }
 
  private:
   absl::Status Insist(const char* function, absl::FunctionRef<cl_int()> call);

@@ -36,6 +36,7 @@ class Properties {
     return std::string(absl::StripAsciiWhitespace(Take(
         device_.driver.GetText(&OpenClApi::GetDeviceInfo, device_.id, name))));
   }
+  bool Has(cl_device_info name) { return Get<cl_bool>(name) != CL_FALSE; }
   bool HasExtension(std::string_view name) {
     if (extensions_.empty())
       extensions_ = absl::StrCat(" ", Text(CL_DEVICE_EXTENSIONS), " ");
@@ -92,12 +93,12 @@ void ReadLimits(Properties& properties, DeviceInfo& device) {
         static_cast<int>(properties.Get<cl_uint>(CL_DEVICE_WARP_SIZE_NV));
   }
   out.memory_bytes = properties.Get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
-  // An SVM allocation is padded, to align it.
+  const uint64_t largest = std::max<uint64_t>(
+      properties.Get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE), kAlignment);
   out.max_allocation_bytes =
-      std::max<uint64_t>(
-          properties.Get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 256, 1) *
-          256 -
-      (device.svm ? 256 : 0);
+      largest - largest % kAlignment - (device.svm ? kAlignment : 0);
+  device.max_constant_bytes =
+      properties.Get<cl_ulong>(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   out.max_threads_per_block =
       properties.Get<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
   std::vector<size_t> threads =
@@ -119,7 +120,15 @@ absl::Status Describe(DeviceInfo& device) {
   DeviceDescription& out = device.description;
   const std::string version = properties.Text(CL_DEVICE_VERSION);
   out.name = properties.Text(CL_DEVICE_NAME);
+  const bool available = properties.Has(CL_DEVICE_AVAILABLE);
+  const bool little_endian = properties.Has(CL_DEVICE_ENDIAN_LITTLE);
   SE_RETURN_IF_ERROR(properties.status());
+  if (!available)
+    return absl::UnavailableError(absl::StrCat(out.name, " isn't available"));
+  if (!little_endian) {
+    return absl::UnavailableError(
+        absl::StrCat(out.name, " is big-endian, and the host isn't"));
+  }
   device.version = ParseVersion(version);
   if (device.version < 120) {
     return absl::UnavailableError(absl::StrCat(
@@ -130,14 +139,13 @@ absl::Status Describe(DeviceInfo& device) {
                             device.version / 10 % 10);
   out.driver_version = properties.Text(CL_DRIVER_VERSION);
   out.kind = KindOf(properties.Get<cl_device_type>(CL_DEVICE_TYPE));
-  absl::StrAppend(&device.identity, "\n", out.name, "\n", version, "\n",
-                  out.driver_version);
-
   device.address_bits = properties.Get<cl_uint>(CL_DEVICE_ADDRESS_BITS);
+  absl::StrAppend(&device.identity, "\n", out.name, "\n", version, "\n",
+                  out.driver_version, "\n", device.address_bits);
+
   device.sub_buffer_alignment = std::max<uint64_t>(
       properties.Get<cl_uint>(CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1);
-  device.has_compiler =
-      properties.Get<cl_bool>(CL_DEVICE_COMPILER_AVAILABLE) != CL_FALSE;
+  device.has_compiler = properties.Has(CL_DEVICE_COMPILER_AVAILABLE);
   if (device.version >= 210 && api.CreateProgramWithIL)
     device.spirv_versions = properties.Text(CL_DEVICE_IL_VERSION);
   if (device.version >= 200 && api.SVMAlloc) {
@@ -201,7 +209,7 @@ absl::Status AddDevices(const OpenClApi& api, cl_platform_id platform,
     device.driver = driver;
     device.platform = platform;
     device.id = id;
-    device.identity = version;
+    device.identity = absl::StrCat(name, "\n", version);
     device.serial = serial;
     if (const absl::Status status = Describe(device); status.ok()) {
       devices.push_back(std::move(device));

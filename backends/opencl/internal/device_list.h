@@ -13,6 +13,9 @@
 
 namespace stream_executor::inline v1::opencl {
 
+// Of every address. An SVM allocation is padded by as much, to align it.
+inline constexpr uint64_t kAlignment = 256;
+
 struct DeviceInfo {
   Driver driver;
   cl_platform_id platform = nullptr;
@@ -24,6 +27,7 @@ struct DeviceInfo {
   int version = 0;  // 120 for OpenCL 1.2.
   uint32_t address_bits = 0;
   uint64_t sub_buffer_alignment = 0;  // In bytes.
+  uint64_t max_constant_bytes = 0;    // Of a __constant parameter's buffer.
   bool has_compiler = false;
   std::string spirv_versions;  // "SPIR-V_1.0 SPIR-V_1.1"
 
@@ -36,8 +40,8 @@ struct DeviceInfo {
   bool is_nvidia = false;
 };
 
-// The devices of OpenCL 1.2 and later, GPUs first. The list isn't empty, and
-// lasts as long as the process. kUnavailable says why there are none.
+// The usable devices of OpenCL 1.2 and later, GPUs first. The list isn't empty,
+// and lasts as long as the process. kUnavailable says why there are none.
 absl::StatusOr<const std::vector<DeviceInfo>*> ListDevices();
 
 }  // namespace stream_executor::inline v1::opencl

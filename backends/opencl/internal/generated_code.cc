@@ -4,9 +4,9 @@
 #include <array>
 #include <initializer_list>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
@@ -152,25 +152,6 @@ std::string WithGlobalAccessors(std::string_view source) {
   return result;
 }
 
-uint32_t SizeOfKnownType(std::string_view name) {
-  if (IsOneOf(name, {"sampler_t", "queue_t"})) return sizeof(void*);
-  const size_t digits = std::min(name.find_first_of("123456789"), name.size());
-  const std::string_view stem = name.substr(0, digits);
-  uint32_t number = 1;
-  if (digits < name.size() && !absl::SimpleAtoi(name.substr(digits), &number))
-    return 0;
-  if (IsOneOf(stem, {"se_i", "se_u"}))
-    return IsOneOf(name.substr(digits), {"8", "16", "32", "64"}) ? number / 8
-                                                                 : 0;
-  if (!IsOneOf(name.substr(digits), {"", "2", "3", "4", "8", "16"})) return 0;
-  const uint32_t lanes = number == 3 ? 4 : number;
-  if (IsOneOf(stem, {"char", "uchar"})) return lanes;
-  if (IsOneOf(stem, {"short", "ushort", "half"})) return 2 * lanes;
-  if (IsOneOf(stem, {"int", "uint", "float"})) return 4 * lanes;
-  if (IsOneOf(stem, {"long", "ulong", "double"})) return 8 * lanes;
-  return 0;
-}
-
 std::string SizesKernel(absl::Span<const std::string> types) {
   std::string text = absl::StrCat("__kernel void ", kSizesKernel,
                                   "(__global uint* se__out) {\n");
@@ -184,17 +165,19 @@ std::string RenameToDirectEntry(std::string_view kernel) {
                       "(__VA_ARGS__)\n");
 }
 
-std::string OffsetEntry(std::string_view kernel,
-                        absl::Span<const DeclaredParameter> parameters) {
+std::string OffsetEntry(const KernelDeclaration& kernel) {
   std::vector<std::string> declared;
   std::vector<std::string> passed;
-  for (const DeclaredParameter& parameter : parameters) {
+  for (const DeclaredParameter& parameter : *kernel.parameters) {
     const std::string name = absl::StrCat("se__", passed.size());
     if (parameter.space == DeclaredParameter::kPrivate) {
       declared.push_back(absl::StrCat(parameter.type, " ", name));
       passed.push_back(name);
     } else if (parameter.space == DeclaredParameter::kLocal) {
-      declared.push_back(absl::StrCat("__local uint4* ", name));
+      // A driver may align the memory only for the type that it sees here.
+      const std::string_view type = absl::StripSuffix(parameter.type, "*");
+      declared.push_back(absl::StrCat(
+          "__local ", SizeOfKnownType(type) > 16 ? type : "uint4", "* ", name));
       passed.push_back(absl::StrCat("(__local void*)", name));
     } else {
       const char* space = parameter.space == DeclaredParameter::kGlobal
@@ -206,10 +189,17 @@ std::string OffsetEntry(std::string_view kernel,
           absl::StrCat("(", space, " void*)(", name, " + ", name, "_offset)"));
     }
   }
-  return absl::StrCat("__kernel void ", kernel, kOffsetEntry, "(",
-                      absl::StrJoin(declared, ", "), ") {\n  ", kernel,
-                      kDirectEntry, "(", absl::StrJoin(passed, ", "),
-                      ");\n}\n");
+  // A driver reads this only of the kernel that it launches, and without it may
+  // compile for smaller blocks.
+  std::string attribute;
+  if (const auto& threads = kernel.required_threads) {
+    attribute = absl::StrCat("__attribute__((reqd_work_group_size(", threads->x,
+                             ", ", threads->y, ", ", threads->z, ")))\n");
+  }
+  return absl::StrCat(attribute, "__kernel void ", kernel.name, kOffsetEntry,
+                      "(", absl::StrJoin(declared, ", "), ") {\n  ",
+                      kernel.name, kDirectEntry, "(",
+                      absl::StrJoin(passed, ", "), ");\n}\n");
 }
 
 }  // namespace stream_executor::inline v1::opencl

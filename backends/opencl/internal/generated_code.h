@@ -4,12 +4,11 @@
 #ifndef STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_GENERATED_CODE_H_
 #define STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_GENERATED_CODE_H_
 
-#include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "absl/types/span.h"
+#include "stream_executor/backends/opencl/internal/kernel_declaration.h"
 
 namespace stream_executor::inline v1::opencl {
 
@@ -21,9 +20,6 @@ std::string WithGlobalAccessors(std::string_view source);
 // Gives each kernel that has no parameter a __local one, which callers don't
 // see. Without one, NVIDIA's compiler fails under -cl-kernel-arg-info.
 std::string WithoutEmptyParameterLists(std::string_view source);
-
-// The size of a type that OpenCL C or portable_kernel.h defines, or else 0.
-uint32_t SizeOfKnownType(std::string_view name);
 
 // A kernel that writes the size of each type to an array of uint.
 inline constexpr char kSizesKernel[] = "se__sizes";
@@ -38,17 +34,9 @@ std::string SizesKernel(absl::Span<const std::string> types);
 inline constexpr std::string_view kOffsetEntry = "__at";
 inline constexpr std::string_view kDirectEntry = "__at0";
 
-struct DeclaredParameter {
-  enum Space : uint8_t { kPrivate, kGlobal, kConstant, kLocal, kImage };
-
-  Space space = kPrivate;
-  std::string type = {};
-};
-
-// These go before and after the user's source.
+// These go before and after the user's source. `kernel` has its parameters.
 std::string RenameToDirectEntry(std::string_view kernel);
-std::string OffsetEntry(std::string_view kernel,
-                        absl::Span<const DeclaredParameter> parameters);
+std::string OffsetEntry(const KernelDeclaration& kernel);
 
 }  // namespace stream_executor::inline v1::opencl
 

@@ -47,17 +47,19 @@ absl::Status EnqueueCopy(const std::shared_ptr<Device>& device,
                          cl_command_queue queue, const Place& from,
                          const Place& to, uint64_t size) {
   const Driver& driver = device->driver();
-  if (from.is(Region::kGlobal)) {
-    SE_ASSIGN_OR_RETURN(const Place scratch, NewScratch(device, size));
-    SE_RETURN_IF_ERROR(from.region->global->EnqueueRead(
-        queue, from.offset, size, scratch.region->buffer.get()));
-    return EnqueueCopy(device, queue, scratch, to, size);
+  // A global is copied only to and from the start of a buffer.
+  if (from.is(Region::kGlobal) && to.is(Region::kBuffer) && to.offset == 0) {
+    return from.region->global->EnqueueRead(queue, from.offset, size,
+                                            to.region->buffer.get());
   }
-  if (to.is(Region::kGlobal)) {
+  if (to.is(Region::kGlobal) && from.is(Region::kBuffer) && from.offset == 0) {
+    return to.region->global->EnqueueWrite(queue, to.offset, size,
+                                           from.region->buffer.get());
+  }
+  if (from.is(Region::kGlobal) || to.is(Region::kGlobal)) {
     SE_ASSIGN_OR_RETURN(const Place scratch, NewScratch(device, size));
     SE_RETURN_IF_ERROR(EnqueueCopy(device, queue, from, scratch, size));
-    return to.region->global->EnqueueWrite(queue, to.offset, size,
-                                           scratch.region->buffer.get());
+    return EnqueueCopy(device, queue, scratch, to, size);
   }
   if (from.is_pointer() && to.is_pointer()) {
     return driver.Enqueue(&OpenClApi::EnqueueSVMMemcpy, queue, CL_FALSE,

@@ -1,0 +1,71 @@
+#include "stream_executor/backends/opencl/internal/build_options.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/source/source_lines.h"
+
+namespace stream_executor::inline v1::opencl {
+
+absl::StatusOr<BuildOptions> ReadBuildOptions(
+    const DeviceInfo& device, absl::Span<const std::string> words) {
+  BuildOptions options = {.flags = "-cl-kernel-arg-info"};
+  bool has_standard = false;
+  for (size_t i = 0; i < words.size(); ++i) {
+    std::string word = words[i];
+    if ((word == "-D" || word == "-U" || word == "-I") && i + 1 < words.size())
+      word += words[++i];
+    const bool is_macro = word.starts_with("-D") || word.starts_with("-U");
+    const std::string_view banned = is_macro
+                                        ? std::string_view("\r\n\0", 3)
+                                        : std::string_view(" \t\r\n\"'\\\0", 8);
+    if (word.find_first_of(banned) != std::string::npos ||
+        word.ends_with('\\')) {
+      // Quoted includes have been inlined, so the folder isn't needed.
+      if (word.starts_with("-I")) continue;
+      return absl::InvalidArgumentError(absl::StrCat(
+          "OpenCL can't take the compiler option '", word,
+          "': give each word apart, without quotes or line breaks"));
+    }
+    if (word.starts_with("-D")) {
+      const size_t equals = std::min(word.find('='), word.size());
+      absl::StrAppend(&options.prologue, "#define ", word.substr(2, equals - 2),
+                      " ", equals < word.size() ? word.substr(equals + 1) : "1",
+                      "\n");
+    } else if (is_macro) {
+      absl::StrAppend(&options.prologue, "#undef ", word.substr(2), "\n");
+    } else {
+      absl::StrAppend(&options.flags, " ", word);
+    }
+    if (word.starts_with("-I"))
+      options.include_folders.push_back(word.substr(2));
+    if (word.starts_with("-cl-std=")) {
+      has_standard = true;
+      options.allows_globals = !word.starts_with("-cl-std=CL1.");
+    }
+  }
+  if (!has_standard && device.description.capabilities.module_globals) {
+    options.flags +=
+        device.version >= 300 ? " -cl-std=CL3.0" : " -cl-std=CL2.0";
+    options.allows_globals = true;
+  }
+  return options;
+}
+
+bool ReadsOtherFiles(std::string_view source, const BuildOptions& options) {
+  for (const internal::SourceLine& line : internal::SplitSourceLines(source)) {
+    if (line.directive != "include") continue;
+    if (!line.operand.starts_with('<')) return true;
+    // Portable kernels include the C++ library, in branches for the host.
+    const std::string name = line.operand.substr(1, line.operand.find('>') - 1);
+    for (const std::string& folder : options.include_folders) {
+      if (access(absl::StrCat(folder, "/", name).c_str(), F_OK) == 0)
+        return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace stream_executor::inline v1::opencl
