@@ -2,33 +2,45 @@
 // descriptors and mappings must stay flat.
 //
 //   many_modules --platform=cuda --modules=100000
+//
+// Where each module has to be compiled, --threads, --sources and --duration
+// keep the time down.
 
 #include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cinttypes>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "absl/flags/flag.h"
 #include "absl/flags/parse.h"
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "stream_executor/conformance/kernels/small.h"
 #include "stream_executor/conformance/kernels/stateful.h"
 #include "stream_executor/tests/stress/model.h"
 
 ABSL_FLAG(std::string, platform, "host", "As SelectExecutor takes it");
 ABSL_FLAG(int, modules, 4000, "Loaded after the caches have filled");
+ABSL_FLAG(int, warm_up, 1000,
+          "Loaded first, to fill the table's and the driver's caches");
+ABSL_FLAG(int, threads, 1, "That load modules");
+ABSL_FLAG(int, sources, 0,
+          "If set, the images repeat after this many, and come from the disk "
+          "cache. Give more than the table keeps");
+ABSL_FLAG(absl::Duration, duration, absl::InfiniteDuration(),
+          "Ends the loading early. The warm-up doesn't count");
 
 namespace stream_executor::inline v1::stress {
 namespace {
-
-// Enough to fill the table's list of unreferenced modules.
-constexpr int kModulesToWarmUp = 1000;
 
 struct Footprint {
   int64_t resident_kib = 0;
@@ -63,6 +75,28 @@ const ImageSpec& ChosenImage(StreamExecutor& executor,
   return spec.images()[Must(executor.GetModuleInfo(module.get())).image_index];
 }
 
+// What one thread works with.
+struct Loader {
+  void LoadAndRun(const ImageSpec& image, bool with_state, int number) const {
+    StreamExecutor& executor = *stream->parent();
+    // A comment in text, and padding after a binary.
+    const MultiModuleLoaderSpec spec = MultiModuleLoaderSpec().AddImageInMemory(
+        image.format, absl::StrCat(image.bytes.view(), "\n// ", number, "\n"));
+    const ModuleHandle module = Must(executor.LoadModule(spec));
+    Must(stream->Launch(
+        {}, *Must(executor.GetKernel(module, with_state ? "bump" : "answer")),
+        *out));
+    Must(executor.UnloadModule(module));
+    int result = 0;
+    Must(stream->MemcpyD2H(*out, &result, sizeof(result)));
+    Must(stream->BlockHostUntilDone());
+    Expect(result == (with_state ? 6 : 2), "a module gave another's result");
+  }
+
+  std::unique_ptr<Stream> stream;
+  ScopedDeviceMemory<int> out;
+};
+
 void Run() {
   StreamExecutor& executor =
       *Must(SelectExecutor(absl::GetFlag(FLAGS_platform)));
@@ -73,36 +107,40 @@ void Run() {
   const ImageSpec& stateful =
       has_globals ? ChosenImage(executor, conformance::StatefulKernels())
                   : stateless;
-  const std::unique_ptr<Stream> stream = Must(executor.CreateStream());
-  const ScopedDeviceMemory<int> out(&executor,
-                                    Must(executor.Allocate(sizeof(int))));
+  const int sources = absl::GetFlag(FLAGS_sources);
+  std::vector<Loader> loaders;
+  while (std::ssize(loaders) < std::max(absl::GetFlag(FLAGS_threads), 1)) {
+    loaders.push_back({Must(executor.CreateStream()),
+                       ScopedDeviceMemory<int>(
+                           &executor, Must(executor.Allocate(sizeof(int))))});
+  }
 
-  int loaded = 0;
-  const auto load = [&](int count) {
-    for (const int end = loaded + count; loaded < end; ++loaded) {
-      const bool with_state = has_globals && loaded % 2 == 1;
-      const ImageSpec& image = with_state ? stateful : stateless;
-      // A comment in text, and padding after a binary.
-      const MultiModuleLoaderSpec spec =
-          MultiModuleLoaderSpec().AddImageInMemory(
-              image.format,
-              absl::StrCat(image.bytes.view(), "\n// ", loaded, "\n"));
-      const ModuleHandle module = Must(executor.LoadModule(spec));
-      Must(stream->Launch(
-          {}, *Must(executor.GetKernel(module, with_state ? "bump" : "answer")),
-          *out));
-      Must(executor.UnloadModule(module));
-      int result = 0;
-      Must(stream->MemcpyD2H(*out, &result, sizeof(result)));
-      Must(stream->BlockHostUntilDone());
-      Expect(result == (with_state ? 6 : 2), "a module gave another's result");
+  std::atomic<int> loaded = 0;
+  const auto load = [&](int count, absl::Duration duration) {
+    const absl::Time deadline = absl::Now() + duration;
+    std::atomic<int> left = count;
+    const auto work = [&](const Loader& loader) {
+      while (absl::Now() < deadline && left-- > 0) {
+        const int number = sources > 0 ? loaded++ % sources : loaded++;
+        const bool with_state = has_globals && number % 2 == 1;
+        loader.LoadAndRun(with_state ? stateful : stateless, with_state,
+                          number);
+      }
+    };
+    {
+      std::vector<std::jthread> threads;
+      for (const Loader& loader : loaders)
+        threads.emplace_back(work, std::cref(loader));
     }
     return Measure(executor, loaded);
   };
 
-  const Footprint before = load(kModulesToWarmUp);
+  const Footprint before =
+      load(absl::GetFlag(FLAGS_warm_up), absl::InfiniteDuration());
   Footprint after;
-  for (int i = 0; i < 4; ++i) after = load(absl::GetFlag(FLAGS_modules) / 4);
+  for (int i = 0; i < 4; ++i)
+    after = load(absl::GetFlag(FLAGS_modules) / 4,
+                 absl::GetFlag(FLAGS_duration) / 4);
   Expect(executor.GetModuleStatistics().driver_loads >=
              static_cast<uint64_t>(loaded),
          "the modules weren't distinct");
