@@ -80,10 +80,12 @@ TEST_F(Launches, KeepToTheRequiredShapeOfBlock) {
 
   // The driver knows of it too, in whichever entry is launched.
   static std::array<size_t, 3> required;
+  static cl_device_id id;
   required = {};
+  id = device();
   BackendApi().EnqueueNDRangeKernel.pointer = [](cl_command_queue,
                                                  cl_kernel entry, auto...) {
-    return CL(GetKernelWorkGroupInfo)(entry, nullptr,
+    return CL(GetKernelWorkGroupInfo)(entry, id,
                                       CL_KERNEL_COMPILE_WORK_GROUP_SIZE,
                                       sizeof(required), &required, nullptr);
   };

@@ -344,6 +344,7 @@ TEST(GeneratedCode, LocalParameterOfAWideTypeKeepsItsAlignment) {
 constexpr char kGlobals[] = R"(
     struct Pair { int a, b; };
     typedef int Count;
+    typedef struct __attribute__((packed)) { char c; int i; } Packed;
     global Count first = 1, second[2] = {2, 3};  // global int in_comment;
     struct Pair pair __attribute__((aligned(16))) = {4, 5};
     constant int fixed = 6;

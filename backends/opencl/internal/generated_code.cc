@@ -77,6 +77,7 @@ class DeclarationScanner {
     std::string_view candidate;  // A name, if a declarator ends next.
     int macro_commas = -1;       // Counted within SE_VARIABLE and its kin.
     bool in_initializer = false;
+    bool has_parameters = false;  // Parentheses that aren't an attribute's.
     bool is_function = false;
     bool is_no_state = false;
   };
@@ -91,7 +92,9 @@ class DeclarationScanner {
     }
     now_.is_no_state |= IsOneOf(token, {"typedef", "extern", "using",
                                         "constant", "__constant", "sampler_t"});
-    now_.is_function |= token == "{" && previous == ")" && !now_.in_initializer;
+    now_.has_parameters |= token == "(";
+    now_.is_function |= token == "{" && previous == ")" &&
+                        now_.has_parameters && !now_.in_initializer;
     const std::string_view candidate = std::exchange(now_.candidate, {});
     if (IsOneOf(token, {"[", "=", ",", ";"})) {
       if (!candidate.empty()) now_.names.push_back(candidate);
