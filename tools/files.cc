@@ -4,16 +4,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <system_error>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
+#include "stream_executor/platform/backend/write_file.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
@@ -22,16 +20,6 @@ absl::Status SystemError(const std::string& path, std::string_view action,
                          int error = errno) {
   return absl::InvalidArgumentError(
       absl::StrCat("can't ", action, " '", path, "': ", std::strerror(error)));
-}
-
-// Closes `file` either way.
-bool WriteAndClose(int file, std::initializer_list<std::string_view> parts) {
-  const bool written = std::ranges::all_of(
-      parts, [file](std::string_view part) { return WriteAll(file, part); });
-  const int error = errno;
-  if (close(file) != 0) return false;
-  errno = error;
-  return written;
 }
 
 }  // namespace
@@ -56,16 +44,8 @@ absl::Status MakeFolder(const std::string& path) {
 
 absl::Status ReplaceFile(const std::string& path,
                          std::initializer_list<std::string_view> parts) {
-  const std::string draft = std::filesystem::path(path).replace_filename(
-      absl::StrCat(".streamexec-", getpid(), "-", absl::GetCurrentTimeNanos()));
-  const int file =
-      open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file < 0) return SystemError(path, "write");
-  if (WriteAndClose(file, parts) && rename(draft.c_str(), path.c_str()) == 0)
-    return absl::OkStatus();
-  const int error = errno;
-  unlink(draft.c_str());
-  return SystemError(path, "write", error);
+  const std::error_code error = internal::ReplaceFile(path, parts);
+  return error ? SystemError(path, "write", error.value()) : absl::OkStatus();
 }
 
 absl::Status WriteFile(const std::string& path, std::string_view contents) {
@@ -74,18 +54,10 @@ absl::Status WriteFile(const std::string& path, std::string_view contents) {
     return ReplaceFile(path, {contents});
   const int file =
       open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  if (file < 0 || !WriteAndClose(file, {contents}))
-    return SystemError(path, "write");
-  return absl::OkStatus();
-}
-
-bool WriteAll(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
-    bytes.remove_prefix(std::max<ssize_t>(count, 0));
-  }
-  return true;
+  if (file < 0) return SystemError(path, "write");
+  const std::error_code error = internal::WriteAll(file, contents);
+  if (close(file) == 0 && !error) return absl::OkStatus();
+  return SystemError(path, "write", error ? error.value() : errno);
 }
 
 std::string SafeFileName(std::string_view name, uint64_t number) {

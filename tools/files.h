@@ -28,9 +28,6 @@ absl::Status ReplaceFile(const std::string& path,
 // link, a pipe or a device.
 absl::Status WriteFile(const std::string& path, std::string_view contents);
 
-// Writes all of `bytes`, or returns false with errno set.
-bool WriteAll(int descriptor, std::string_view bytes);
-
 // `name` as one component of a path, with room left for an ending. Unsafe bytes
 // become %XX. A long name is cut, and told from others by `number`.
 std::string SafeFileName(std::string_view name, uint64_t number);

@@ -26,6 +26,7 @@ se_cc_library(
     deps = [
         ":content_hash",
         ":read_file",
+        ":write_file",
         "//platform/internal:status_macros",
         "@com_google_absl//absl/functional:function_ref",
         "@com_google_absl//absl/log",
@@ -82,6 +83,16 @@ se_cc_library(
         "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
+    ],
+)
+
+se_cc_library(
+    name = "write_file",
+    srcs = ["write_file.cc"],
+    hdrs = ["write_file.h"],
+    deps = [
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/time",
     ],
 )
 

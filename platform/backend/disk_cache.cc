@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <tuple>
@@ -21,6 +20,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/backend/write_file.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
@@ -60,17 +60,7 @@ bool MakePrivateFolder(const std::string& folder) {
          (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-bool WriteAll(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file, bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return false;
-    bytes.remove_prefix(count);
-  }
-  return true;
-}
-
-// An entry, or the temporary file of one. Other files aren't ours to remove.
+// An entry, or the draft of one. Other files aren't ours to remove.
 bool IsEntryName(std::string_view name) {
   return name.size() > kHashDigits &&
          name.substr(kHashDigits).starts_with(kSuffix) &&
@@ -150,15 +140,10 @@ absl::Status DiskCache::GetOrCompile(
 }
 
 void DiskCache::Store(const std::string& path, std::string_view file) const {
-  std::string temporary = absl::StrCat(path, ".XXXXXX");
-  const int descriptor = mkostemp(temporary.data(), O_CLOEXEC);
-  if (descriptor < 0) return;
-  const bool written = WriteAll(descriptor, file);
-  if (close(descriptor) == 0 && written &&
-      rename(temporary.c_str(), path.c_str()) == 0)
-    return;
-  VLOG(1) << "can't write a cache entry in '" << folder_ << "'";
-  unlink(temporary.c_str());
+  if (const std::error_code error = ReplaceFile(path, {file}, 0600)) {
+    VLOG(1) << "can't write a cache entry in '" << folder_
+            << "': " << error.message();
+  }
 }
 
 void DiskCache::Evict() const {
