@@ -7,8 +7,8 @@
 #include <deque>
 #include <vector>
 
-#include "stream_executor/backends/host/scheduler/task_graph.h"
-#include "stream_executor/backends/host/scheduler/work_queue.h"
+#include "stream_executor/backends/host/internal/task_graph.h"
+#include "stream_executor/backends/host/internal/work_queue.h"
 #include "stream_executor/platform/backend/commands.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 

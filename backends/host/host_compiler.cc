@@ -11,8 +11,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
+#include <system_error>
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
@@ -21,6 +20,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/backend/write_file.h"
+#include "stream_executor/platform/images/image_info.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/kernels/host_library.h"
 
@@ -64,11 +66,6 @@ std::vector<std::string> StandardOptions() {
                                    "-mavx512dq", "-mavx512vl"});
   }
   return options;
-}
-
-std::string ReadAll(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
 }
 
 // Returns the wait status. A process that ignores SIGCHLD, or reaps all its
@@ -133,12 +130,13 @@ absl::StatusOr<std::string> Build(std::vector<std::string> command,
   const std::string parent = Variable("TMPDIR", "/tmp");
   std::string folder = absl::StrCat(parent.starts_with('/') ? "" : "./", parent,
                                     "/streamexec-XXXXXX");
-  const auto cant_write = [&] {
+  const auto cant_write = [&](std::error_code error) {
     return absl::FailedPreconditionError(
         absl::StrCat("can't write in ", parent,
-                     " to compile: ", std::strerror(errno), ". Set TMPDIR."));
+                     " to compile: ", error.message(), ". Set TMPDIR."));
   };
-  if (mkdtemp(folder.data()) == nullptr) return cant_write();
+  if (mkdtemp(folder.data()) == nullptr)
+    return cant_write({errno, std::generic_category()});
   const absl::Cleanup remove = [&] {
     std::error_code ignored;
     std::filesystem::remove_all(folder, ignored);
@@ -146,16 +144,19 @@ absl::StatusOr<std::string> Build(std::vector<std::string> command,
   const std::string source = folder + "/module.cc";
   const std::string object = folder + "/module.so";
   const std::string log = folder + "/log";
-  if (!(std::ofstream(source, std::ios::binary) << text).flush())
-    return cant_write();
+  if (const std::error_code error = internal::ReplaceFile(source, {text}))
+    return cant_write(error);
 
   // The options come last, as a library must follow what uses it.
   command.insert(command.begin() + 1, {source, "-o", object});
   SE_ASSIGN_OR_RETURN(const int status, RunToEnd(command, log));
-  std::string bytes = ReadAll(object);
-  if (status != 0 || bytes.empty())
-    return Failure(command[0], status, ReadAll(log));
-  return bytes;
+  absl::StatusOr<std::string> bytes =
+      internal::ReadFile(object, images::kMaxImageBytes);
+  const bool made =
+      bytes.ok() ? !bytes->empty() : !absl::IsNotFound(bytes.status());
+  if (status == 0 && made) return bytes;
+  return Failure(command[0], status,
+                 internal::ReadFile(log, images::kMaxImageBytes).value_or(""));
 }
 
 }  // namespace

@@ -8,8 +8,8 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
-#include "stream_executor/backends/host/scheduler/work.h"
-#include "stream_executor/backends/host/scheduler/work_queue.h"
+#include "stream_executor/backends/host/internal/work.h"
+#include "stream_executor/backends/host/internal/work_queue.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::host {

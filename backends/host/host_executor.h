@@ -6,7 +6,7 @@
 
 #include <memory>
 
-#include "stream_executor/backends/host/scheduler/work.h"
+#include "stream_executor/backends/host/internal/work.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::host {

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include "stream_executor/backends/host/scheduler/work.h"
+#include "stream_executor/backends/host/internal/work.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/kernels/host_library.h"
 

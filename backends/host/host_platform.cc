@@ -1,7 +1,7 @@
 #include "stream_executor/backends/host/host_platform.h"
 
 #include "stream_executor/backends/host/host_executor.h"
-#include "stream_executor/backends/host/scheduler/thread_pool.h"
+#include "stream_executor/backends/host/internal/thread_pool.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/plugin_registry.h"
 

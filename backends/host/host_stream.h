@@ -3,8 +3,8 @@
 #ifndef STREAM_EXECUTOR_BACKENDS_HOST_HOST_STREAM_H_
 #define STREAM_EXECUTOR_BACKENDS_HOST_HOST_STREAM_H_
 
-#include "stream_executor/backends/host/scheduler/work.h"
-#include "stream_executor/backends/host/scheduler/work_queue.h"
+#include "stream_executor/backends/host/internal/work.h"
+#include "stream_executor/backends/host/internal/work_queue.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::host {

@@ -1,18 +1,16 @@
 // Invariants:
-//   - Only the holder of the claim touches current_, and the operations after
-//   it.
-//   - Once an operation's ticket is complete, all that it points to may be
-//   freed.
+//   - Only the holder of the claim touches current_ and later operations.
+//   - Once its ticket is complete, all that an operation names may be freed.
 //   - A queue that is parked at a milestone keeps its claim and has no thread.
 //     The queue that reaches the milestone frees the claim.
 
-#include "stream_executor/backends/host/scheduler/work_queue.h"
+#include "stream_executor/backends/host/internal/work_queue.h"
 
 #include <algorithm>
 #include <utility>
 
-#include "stream_executor/backends/host/scheduler/block_loop.h"
-#include "stream_executor/backends/host/scheduler/recycler.h"
+#include "stream_executor/backends/host/internal/block_loop.h"
+#include "stream_executor/backends/host/internal/recycler.h"
 
 namespace stream_executor::inline v1::host {
 namespace {

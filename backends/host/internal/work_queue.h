@@ -7,8 +7,8 @@
 //
 // Prepare and Commit come from one thread at a time, and the rest from any.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WORK_QUEUE_H_
-#define STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WORK_QUEUE_H_
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WORK_QUEUE_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WORK_QUEUE_H_
 
 #include <atomic>
 #include <cstdint>
@@ -17,10 +17,10 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/synchronization/mutex.h"
-#include "stream_executor/backends/host/scheduler/task_graph.h"
-#include "stream_executor/backends/host/scheduler/thread_pool.h"
-#include "stream_executor/backends/host/scheduler/waiting.h"
-#include "stream_executor/backends/host/scheduler/work.h"
+#include "stream_executor/backends/host/internal/task_graph.h"
+#include "stream_executor/backends/host/internal/thread_pool.h"
+#include "stream_executor/backends/host/internal/waiting.h"
+#include "stream_executor/backends/host/internal/work.h"
 
 namespace stream_executor::inline v1::host {
 
@@ -124,4 +124,4 @@ inline bool Milestone::Reached() const {
 
 }  // namespace stream_executor::inline v1::host
 
-#endif  // STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WORK_QUEUE_H_
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WORK_QUEUE_H_

@@ -1,8 +1,8 @@
 // The unit that the scheduler runs: blocks of a function of the host ABI.
 // Launches, copies and fills all take this form.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WORK_H_
-#define STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WORK_H_
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WORK_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WORK_H_
 
 #include <array>
 #include <atomic>
@@ -83,4 +83,4 @@ struct Scope {
 
 }  // namespace stream_executor::inline v1::host
 
-#endif  // STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WORK_H_
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WORK_H_

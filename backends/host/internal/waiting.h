@@ -1,7 +1,7 @@
 // What the scheduler waits with: a clock, a pause, a spin lock and a wake-up.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WAITING_H_
-#define STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WAITING_H_
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WAITING_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WAITING_H_
 
 #include <linux/futex.h>
 #include <sched.h>
@@ -80,4 +80,4 @@ class Wakeup {
 
 }  // namespace stream_executor::inline v1::host
 
-#endif  // STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_WAITING_H_
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_WAITING_H_

@@ -1,4 +1,4 @@
-#include "stream_executor/backends/host/scheduler/work.h"
+#include "stream_executor/backends/host/internal/work.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,17 +1,17 @@
 // Runs the blocks of one piece of work, with whichever threads come to help.
 // Each thread has one loop, which it owns while it runs work.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_BLOCK_LOOP_H_
-#define STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_BLOCK_LOOP_H_
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_BLOCK_LOOP_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_BLOCK_LOOP_H_
 
 #include <atomic>
 #include <cstdint>
 #include <memory>
 #include <vector>
 
-#include "stream_executor/backends/host/scheduler/thread_pool.h"
-#include "stream_executor/backends/host/scheduler/waiting.h"
-#include "stream_executor/backends/host/scheduler/work.h"
+#include "stream_executor/backends/host/internal/thread_pool.h"
+#include "stream_executor/backends/host/internal/waiting.h"
+#include "stream_executor/backends/host/internal/work.h"
 
 namespace stream_executor::inline v1::host {
 
@@ -67,4 +67,4 @@ class BlockLoop final : public WorkSource {
 
 }  // namespace stream_executor::inline v1::host
 
-#endif  // STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_BLOCK_LOOP_H_
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_BLOCK_LOOP_H_

@@ -4,11 +4,11 @@
 //   - The graph may be freed once its last task has run. So a thread that has
 //     sent its last signal, and holds no ready task, doesn't touch it again.
 
-#include "stream_executor/backends/host/scheduler/task_graph.h"
+#include "stream_executor/backends/host/internal/task_graph.h"
 
 #include <cstring>
 
-#include "stream_executor/backends/host/scheduler/block_loop.h"
+#include "stream_executor/backends/host/internal/block_loop.h"
 
 namespace stream_executor::inline v1::host {
 namespace {

@@ -2,7 +2,7 @@
 // owner closes the loop before it checks the count. So the owner never returns,
 // or reuses the loop, under a helper.
 
-#include "stream_executor/backends/host/scheduler/block_loop.h"
+#include "stream_executor/backends/host/internal/block_loop.h"
 
 #include <pthread.h>
 
@@ -10,7 +10,7 @@
 #include <cmath>
 #include <exception>
 
-#include "stream_executor/backends/host/scheduler/recycler.h"
+#include "stream_executor/backends/host/internal/recycler.h"
 
 namespace stream_executor::inline v1::host {
 namespace {

@@ -10,8 +10,8 @@
 // monitor thread looks every millisecond for work that nobody has taken, and it
 // alone guarantees progress: every other wake-up is there for speed.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_THREAD_POOL_H_
-#define STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_THREAD_POOL_H_
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_THREAD_POOL_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_THREAD_POOL_H_
 
 #include <atomic>
 #include <cstdint>
@@ -21,8 +21,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
-#include "stream_executor/backends/host/scheduler/waiting.h"
-#include "stream_executor/backends/host/scheduler/work.h"
+#include "stream_executor/backends/host/internal/waiting.h"
+#include "stream_executor/backends/host/internal/work.h"
 
 namespace stream_executor::inline v1::host {
 
@@ -168,4 +168,4 @@ class ThreadPool {
 
 }  // namespace stream_executor::inline v1::host
 
-#endif  // STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_THREAD_POOL_H_
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_THREAD_POOL_H_

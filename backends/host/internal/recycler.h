@@ -2,8 +2,8 @@
 // is always safe to follow. That is what lets threads share work without
 // counting references. Thread-safe.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_RECYCLER_H_
-#define STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_RECYCLER_H_
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_RECYCLER_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_RECYCLER_H_
 
 #include <vector>
 
@@ -41,4 +41,4 @@ class Recycler {
 
 }  // namespace stream_executor::inline v1::host
 
-#endif  // STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_RECYCLER_H_
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_RECYCLER_H_

@@ -2,10 +2,9 @@
 //   - An active source is in watched_, or its owner is about to put it there.
 //   - The monitor ticks while watched_ isn't empty.
 //   - A worker is counted in workers_ and spinners_ by whoever wakes it, so
-//   that
-//     two threads don't wake one each for the same gap.
+//     that two threads don't wake one each for the same gap.
 
-#include "stream_executor/backends/host/scheduler/thread_pool.h"
+#include "stream_executor/backends/host/internal/thread_pool.h"
 
 #include <pthread.h>
 

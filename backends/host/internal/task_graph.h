@@ -1,7 +1,7 @@
 // A graph of work, with loops and branches, and what runs it.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_TASK_GRAPH_H_
-#define STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_TASK_GRAPH_H_
+#ifndef STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_TASK_GRAPH_H_
+#define STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_TASK_GRAPH_H_
 
 #include <atomic>
 #include <cstdint>
@@ -9,9 +9,9 @@
 
 #include "absl/base/thread_annotations.h"
 #include "absl/container/inlined_vector.h"
-#include "stream_executor/backends/host/scheduler/thread_pool.h"
-#include "stream_executor/backends/host/scheduler/waiting.h"
-#include "stream_executor/backends/host/scheduler/work.h"
+#include "stream_executor/backends/host/internal/thread_pool.h"
+#include "stream_executor/backends/host/internal/waiting.h"
+#include "stream_executor/backends/host/internal/work.h"
 
 namespace stream_executor::inline v1::host {
 
@@ -73,4 +73,4 @@ class GraphRunner final : public WorkSource {
 
 }  // namespace stream_executor::inline v1::host
 
-#endif  // STREAM_EXECUTOR_BACKENDS_HOST_SCHEDULER_TASK_GRAPH_H_
+#endif  // STREAM_EXECUTOR_BACKENDS_HOST_INTERNAL_TASK_GRAPH_H_
