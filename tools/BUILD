@@ -16,9 +16,19 @@ se_cc_library(
     hdrs = ["files.h"],
     visibility = [":users"],
     deps = [
+        "//platform/backend:write_file",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/time",
+    ],
+)
+
+se_cc_library(
+    name = "with_context",
+    hdrs = ["with_context.h"],
+    visibility = [":users"],
+    deps = [
+        "@com_google_absl//absl/status",
+        "@com_google_absl//absl/strings",
     ],
 )
 

@@ -18,6 +18,12 @@ std::string BytesOf(const std::vector<T>& values) {
           values.size() * sizeof(T)};
 }
 
+inline std::string Repeated(std::string_view text, size_t count) {
+  std::string result;
+  for (size_t i = 0; i < count; ++i) result += text;
+  return result;
+}
+
 inline testing::AssertionResult Has(std::string_view text,
                                     std::string_view part) {
   if (text.find(part) != std::string_view::npos)

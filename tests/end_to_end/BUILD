@@ -61,12 +61,14 @@ se_cc_test(
     srcs = [
         "command_test.cc",
         "layers_test.cc",
+        "limits_test.cc",
         "run_test.cc",
     ],
     data = _DATA + [
         "//platform/images:samples",
         "//tests/plans",
         "//tests/stand_in_cuda:null_driver",
+        "//tools/arrays:samples",
     ],
     env = {"TESTED_PLATFORM": "host"},
     tags = ["no-tsan"],

@@ -134,6 +134,9 @@ TEST_F(CommandTest, InspectRefusesWhatIsNotAnImage) {
   Write("cut",
         Read(Data("tests/plans/triton_softmax/softmax.cubin")).substr(0, 900));
   EXPECT_TRUE(Exits(Streamexec({"inspect", "cut"}), 2, "cut: "));
+  EXPECT_TRUE(Exits(Streamexec({"inspect", "kernels.so", "--format", "hots"}),
+                    2,
+                    "no device takes the format 'hots'; did you mean 'host'?"));
 }
 
 TEST_F(CommandTest, CompareCountsTheStepsInsideLoops) {
@@ -141,6 +144,16 @@ TEST_F(CommandTest, CompareCountsTheStepsInsideLoops) {
   const Outcome outcome =
       Streamexec({"compare", "plan.json", "--platforms", "host,host"});
   EXPECT_TRUE(Exits(outcome, 0, "agree through 20 steps"));
+}
+
+TEST_F(CommandTest, PlatformNamesTakeAnyLetterCaseAndSpaces) {
+  UseHostModule();
+  EXPECT_TRUE(
+      Exits(Streamexec({"compare", ".", "--platforms", " HOST , Host : 0 "}), 0,
+            "host:0 and host:0 agree"));
+  environment_["STREAMEXEC_CUDA_LIBRARY"] = folder_ / "absent.so";
+  environment_["STREAMEXEC_PLATFORM"] = " CUDA:1 , Host ";
+  EXPECT_TRUE(Exits(Streamexec({"run", "."}), 0, "on host:0"));
 }
 
 TEST_F(CommandTest, ConformWritesATableJsonAndJUnit) {

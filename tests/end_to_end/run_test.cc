@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <tuple>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -194,6 +195,50 @@ TEST_F(RunCommand, PlansAsPeopleHaveThemGiveTheSameResult) {
   }
 }
 
+TEST_F(RunCommand, EveryKindOfArrayIsLoadedCheckedAndSaved) {
+  const std::pair<std::string, std::string> files_and_expectations[] = {
+      {"version2", "version3"}, {"big_endian", "fortran"},
+      {"zero_d", "zero_d"},     {"empty", "empty"},
+      {"bool", "bool"},         {"float16", "float16"},
+      {"complex", "complex"}};
+  const auto sample = [](const std::string& name) {
+    return Data("tools/arrays/testdata/" + name + ".npy");
+  };
+  Write("copy.json", R"({"version": 1,
+      "buffers": {"a": {"file": "a.npy"}, "b": {"expect": "b.npy"}},
+      "steps": [{"copy": {"read": "a"}, "to": {"write": "b"}}]})");
+  for (const auto& [file, expectation] : files_and_expectations) {
+    Write("a.npy", Read(sample(file)));
+    Write("b.npy", Read(sample(expectation)));
+    EXPECT_TRUE(
+        Exits(Streamexec({"run", "copy.json", "--out", "out"}), 0, "ok: 'b'"))
+        << file;
+    EXPECT_EQ(ReadArray("out/b.npy").type, ReadArray("b.npy").type) << file;
+    EXPECT_EQ(ReadArray("out/b.npy").bytes, ReadArray("b.npy").bytes) << file;
+  }
+  Write("a.npy", Read(sample("object")));
+  EXPECT_TRUE(Exits(Streamexec({"run", "copy.json"}), 2,
+                    "buffers.a.file: a.npy: it is an array of Python objects"));
+}
+
+TEST_F(RunCommand, PtxAsPeopleHaveItLoadsAndKeepsItsSignature) {
+  environment_["STREAMEXEC_CUDA_LIBRARY"] =
+      Data("tests/stand_in_cuda/libnull_cuda.so");
+  const std::string clean =
+      Read(Data("tests/plans/triton_softmax/softmax.ptx"));
+  Write("k.ptx", "// .target sm_999\r\n/* .entry softmax() { */\r\n" +
+                     absl::StrReplaceAll(clean.substr(0, clean.rfind('}') + 1),
+                                         {{"\n", "\r\n"}}));
+  Write("ptx.json",
+        R"({"version": 1, "modules": {"m": {"ptx": "k.ptx"}}, "steps": [
+      {"module": "m", "kernel": "softmax", "grid": [1], "block": [128],
+       "args": [null, null, {"i32": 0}, null, null]}]})");
+  EXPECT_TRUE(Exits(Streamexec({"run", "ptx.json", "--platform=cuda"}), 0));
+  Edit("ptx.json", "null, null]", "null]");
+  EXPECT_TRUE(Exits(Streamexec({"run", "ptx.json", "--platform=cuda"}), 2,
+                    "takes 5 arguments"));
+}
+
 TEST_F(RunCommand, PathsMayHaveSpacesAndAccents) {
   Edit("plan.json", "x.npy", "entr\\u00e9e à.npy");
   Write("mon modèle/entrée à.npy", Read("x.npy"));
@@ -203,6 +248,13 @@ TEST_F(RunCommand, PathsMayHaveSpacesAndAccents) {
   EXPECT_TRUE(Exits(
       Streamexec({"run", "mon modèle/plan.json", "--out", "ré sultats/a"}), 0));
   EXPECT_EQ(ReadArray("ré sultats/a/y.npy").bytes, ReadArray("y.npy").bytes);
+
+  // A compiler sees these.
+  Write("mon modèle/noyau é.cc", Read("kernels.cc"));
+  Edit("mon modèle/plan.json", R"("host": "kernels.so")",
+       R"("source": "noyau é.cc")");
+  environment_["TMPDIR"] = folder_ / "ré sultats";
+  EXPECT_TRUE(Exits(Streamexec({"run", "mon modèle"}), 0, "1 compiled"));
 }
 
 TEST_F(RunCommand, OutStaysInItsFolderWhateverABufferIsCalled) {
@@ -250,34 +302,6 @@ TEST_F(RunCommand, OutNeverLeavesHalfAFile) {
   EXPECT_EQ(Read("out/b.npy"), "old");
   EXPECT_TRUE(Exits(Streamexec({"run", "big.json", "--out", "x.npy"}), 2,
                     "can't make the folder"));
-}
-
-TEST_F(RunCommand, PastALimitTheRefusalFitsInOneGigabyte) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  GTEST_SKIP() << "a sanitizer reserves more address space than the cap";
-#endif
-  limits_[RLIMIT_AS] = 1'000'000'000;
-  const auto refuses = [&](const std::string& text, std::string_view message) {
-    Write("big.json", text);
-    return Exits(Streamexec({"run", "big.json"}), 2, message);
-  };
-  std::string steps;
-  for (int i = 0; i < 600'000; ++i) steps += "{},";
-  EXPECT_TRUE(refuses(R"({"version": 1, "steps": [)" + steps + steps + "]}",
-                      "steps: it has more than the limit of 1000000 items"));
-  EXPECT_TRUE(refuses(
-      R"({"version": 1, "steps": [{"steps": [)" + steps + "]}," + steps + "]}",
-      "there are 1200001 steps, and the limit is 1000000"));
-  EXPECT_TRUE(refuses(std::string(1'000'000, '['), "limit of 128 levels"));
-  EXPECT_TRUE(refuses('"' + std::string(2'000'000, 'a'), "limit of 1 MiB"));
-
-  // These are holes, and take no room on disk.
-  std::filesystem::resize_file(folder_ / "big.json", uint64_t{8} << 30);
-  EXPECT_TRUE(Exits(Streamexec({"run", "big.json"}), 2, "limit is 134217728"));
-  std::filesystem::resize_file(folder_ / "kernels.so", uint64_t{8} << 30);
-  EXPECT_TRUE(
-      Exits(Streamexec({"inspect", "kernels.so"}), 2, "limit is 2147483648"));
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json"}), 2, "limit"));
 }
 
 }  // namespace

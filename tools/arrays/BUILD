@@ -15,6 +15,7 @@ se_cc_library(
         "//platform/images:symbol_names",
         "//platform/internal:status_macros",
         "//tools:files",
+        "//tools:with_context",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/types:span",

@@ -1,4 +1,10 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <cmath>
+#include <csignal>
+#include <filesystem>
 #include <limits>
 
 #include "gtest/gtest.h"
@@ -92,6 +98,30 @@ TEST(Npy, RefusesSizesThatOverflowOrAreNotThere) {
   EXPECT_TRUE(FailsWith(parse("(99999999999999999999,)"), "a length"));
   EXPECT_TRUE(FailsWith(parse("(-1,)"), "a length"));
   EXPECT_TRUE(FailsWith(parse("(1000000000000,)"), "cut short"));
+  const std::string ones = Repeated("1,", kMaxDimensions);
+  EXPECT_TRUE(FailsWith(parse("(" + ones + ")"), "cut short"));
+  EXPECT_TRUE(FailsWith(parse("(" + ones + "1)"), "at most 64 dimensions"));
+}
+
+// The signal for too large a file stands for any that ends the process.
+TEST(Npy, AWriterThatIsKilledLeavesNothing) {
+  const std::string folder = testing::TempDir() + "killed";
+  ASSERT_TRUE(std::filesystem::create_directory(folder));
+  const int unnamed = open(folder.c_str(), O_TMPFILE | O_WRONLY, 0600);
+  if (unnamed < 0) GTEST_SKIP() << "this file system has no unnamed files";
+  close(unnamed);
+  const auto write = [&] {
+    const rlimit none = {0, 0};
+    const rlimit small = {1000, 1000};
+    setrlimit(RLIMIT_CORE, &none);
+    setrlimit(RLIMIT_FSIZE, &small);
+    std::signal(SIGXFSZ, SIG_DFL);
+    WriteNpy(folder + "/b.npy", {{kUint8, {5000}}, std::string(5000, 'b')})
+        .IgnoreError();
+  };
+  EXPECT_EXIT(write(), testing::KilledBySignal(SIGXFSZ), "");
+  EXPECT_TRUE(std::filesystem::is_empty(folder));
+  std::filesystem::remove_all(folder);
 }
 
 template <typename T>

@@ -17,6 +17,7 @@
 #include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/tools/files.h"
+#include "stream_executor/tools/with_context.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
@@ -211,9 +212,8 @@ absl::StatusOr<Array> ReadNpy(const std::string& path) {
   SE_ASSIGN_OR_RETURN(std::string file,
                       internal::ReadFile(path, kMaxFileBytes));
   absl::StatusOr<Array> array = ParseNpy(std::move(file));
-  if (array.ok()) return array;
-  return absl::InvalidArgumentError(
-      absl::StrCat(path, ": ", array.status().message()));
+  SE_RETURN_IF_ERROR(WithContext(path, array.status()));
+  return array;
 }
 
 std::string NpyHeader(const ArrayType& type) {

@@ -12,6 +12,7 @@
 #include "stream_executor/tools/command/difference_report.h"
 #include "stream_executor/tools/command/inputs.h"
 #include "stream_executor/tools/plan/lockstep.h"
+#include "stream_executor/tools/with_context.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -18,10 +17,12 @@
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "nlohmann/json.hpp"
-#include "stream_executor/tools/files.h"
+#include "stream_executor/platform/backend/write_file.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
+
+using internal::WriteAll;
 
 bool IsTerminal(int descriptor) {
   const char* term = std::getenv("TERM");
@@ -100,9 +101,9 @@ Console::~Console() = default;
 void Console::Write(std::string_view text) {
   progress_.reset();
   std::fflush(stdout);  // What kernels printed comes first.
-  if (!WriteAll(output_, text)) {
+  if (const std::error_code error = WriteAll(output_, text)) {
     status_.Update(absl::FailedPreconditionError(
-        absl::StrCat("can't write the report: ", std::strerror(errno))));
+        absl::StrCat("can't write the report: ", error.message())));
   }
 }
 

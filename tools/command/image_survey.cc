@@ -15,10 +15,12 @@
 #include "stream_executor/platform/images/offload_bundle.h"
 #include "stream_executor/platform/images/ptx.h"
 #include "stream_executor/platform/images/spirv.h"
+#include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/kernels/host_library.h"
 #include "stream_executor/platform/stream_executor.h"
 #include "stream_executor/tools/command/inputs.h"
+#include "stream_executor/tools/with_context.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
@@ -41,8 +43,7 @@ absl::StatusOr<std::string_view> DetectFormat(std::string_view bytes,
   if (path.ends_with(".hip")) return image_format::kHipSource;
   return absl::InvalidArgumentError(
       "it isn't a cubin, PTX, a fatbin, an AMD code object or bundle, SPIR-V, "
-      "a "
-      "host module or a kernel's source. For another format, give --format");
+      "a host module or a kernel's source. For another format, give --format");
 }
 
 absl::StatusOr<Part> ReadCudaPart(bool is_ptx, std::string_view bytes) {
@@ -252,6 +253,11 @@ absl::StatusOr<ImageSurvey> SurveyImage(const std::string& path,
       TryDevices({.format = format, .bytes = *bytes, .path = path}, survey);
   if (survey.parts.empty()) {
     SE_RETURN_IF_ERROR(WithContext(path, load_failure));
+    if (std::ranges::count(kBuiltInFormats, format) == 0) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("no device takes the format '", format, "'",
+                       images::SuggestNames(format, kBuiltInFormats)));
+    }
     Part& part = survey.parts.emplace_back();
     part.info.format = format;
     part.unread = "only a device that takes it can list its kernels";

@@ -2,17 +2,12 @@
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/tools/with_context.h"
 
 namespace stream_executor::inline v1::tools {
 
 absl::Status AsBadInput(const absl::Status& status) {
   return status.ok() ? status : absl::InvalidArgumentError(status.message());
-}
-
-absl::Status WithContext(std::string_view context, const absl::Status& status) {
-  if (status.ok()) return status;
-  return absl::Status(status.code(),
-                      absl::StrCat(context, ": ", status.message()));
 }
 
 absl::StatusOr<Plan> OpenPlan(const PlanFlags& flags, Console& console) {

@@ -17,8 +17,6 @@ namespace stream_executor::inline v1::tools {
 
 // Makes an error kInvalidArgument.
 absl::Status AsBadInput(const absl::Status& status);
-// Puts "context: " before an error's message.
-absl::Status WithContext(std::string_view context, const absl::Status& status);
 
 absl::StatusOr<Plan> OpenPlan(const PlanFlags& flags, Console& console);
 // `list` is as for SelectExecutor.

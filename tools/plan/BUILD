@@ -30,6 +30,7 @@ se_cc_library(
         "//platform/internal:status_macros",
         "//runtime",
         "//tools:files",
+        "//tools:with_context",
         "//tools/arrays",
         "@com_google_absl//absl/status:statusor",
         "@com_google_absl//absl/strings",

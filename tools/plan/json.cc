@@ -11,6 +11,7 @@
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/tools/plan/numbers.h"
 #include "stream_executor/tools/plan/unicode.h"
+#include "stream_executor/tools/with_context.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
@@ -207,10 +208,7 @@ absl::StatusOr<JsonDocument> JsonDocument::Parse(std::string bytes,
         name, ": it is larger than the limit of ", kMaxJsonBytes, " bytes"));
   }
   absl::StatusOr<std::string> text = ToUtf8(std::move(bytes));
-  if (!text.ok()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat(name, ": ", text.status().message()));
-  }
+  SE_RETURN_IF_ERROR(WithContext(name, text.status()));
   JsonDocument document;
   document.name_ = std::move(name);
   document.text_ = *std::move(text);

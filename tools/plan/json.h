@@ -2,8 +2,8 @@
 // byte-order mark, comments, trailing commas, and Python's NaN and Infinity. A
 // repeated key is an error.
 //
-//   SE_ASSIGN_OR_RETURN(JsonDocument document, JsonDocument::Parse(text,
-//   name)); SE_ASSIGN_OR_RETURN(JsonValue steps, document.root().Get("steps"));
+//   SE_ASSIGN_OR_RETURN(auto document, JsonDocument::Parse(text, name));
+//   SE_ASSIGN_OR_RETURN(JsonValue steps, document.root().Get("steps"));
 //   return steps.Error("...");   // "plan.json:7: steps: ..."
 //
 // Unlike a general library's, each value knows its line and its place, numbers

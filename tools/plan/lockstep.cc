@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/tools/plan/loaded_plan.h"
+#include "stream_executor/tools/with_context.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
@@ -19,9 +20,7 @@ namespace {
 using Slice = BufferAllocation::Slice;
 
 absl::Status On(const StreamExecutor& executor, const absl::Status& status) {
-  if (status.ok()) return status;
-  return absl::Status(status.code(), absl::StrCat("on ", executor.name(), ": ",
-                                                  status.message()));
+  return WithContext(absl::StrCat("on ", executor.name()), status);
 }
 
 class Lockstep {
@@ -95,11 +94,7 @@ class Lockstep {
                           uint64_t outer_turn) {
     for (uint64_t turn = 1; !parted(); ++turn) {
       const absl::StatusOr<bool> set = ReadFlag(control.flag);
-      if (!set.ok()) {
-        return absl::Status(
-            set.status().code(),
-            absl::StrCat(step.place, ": ", set.status().message()));
-      }
+      SE_RETURN_IF_ERROR(WithContext(step.place, set.status()));
       if (parted()) break;
       if (!control.repeats)
         return RunSteps(*set ? control.body : control.else_body, outer_turn);

@@ -17,13 +17,14 @@ namespace stream_executor::inline v1::tools {
 namespace {
 
 constexpr std::string_view kOptionsKey = "options";
-constexpr std::string_view kModuleKeys[] = {
-    image_format::kSource,       image_format::kCubin,
-    image_format::kPtx,          image_format::kFatbin,
-    image_format::kHsaco,        image_format::kOpenCL,
-    image_format::kSpirv,        image_format::kHost,
-    image_format::kCudaSource,   image_format::kHipSource,
-    image_format::kOpenCLBinary, kOptionsKey};
+
+absl::Status UnknownModuleKey(JsonValue module, std::string_view key) {
+  std::vector keys(kBuiltInFormats.begin(), kBuiltInFormats.end());
+  keys.push_back(kOptionsKey);
+  return module.Error(absl::StrCat("unknown key '", key,
+                                   "' (a plugin's format needs --plugin)",
+                                   images::SuggestNames(key, keys)));
+}
 
 absl::Status ReadCompilerOptions(JsonValue list, const PlanDraft& draft,
                                  MultiModuleLoaderSpec& spec) {
@@ -63,11 +64,9 @@ absl::StatusOr<Plan::Module> ReadModule(JsonValue value,
   Plan::Module module;
   SE_ASSIGN_OR_RETURN(const auto members, value.AsObject());
   for (const auto& [key, member] : members) {
-    if (!draft.options.plugin_formats &&
-        std::ranges::count(kModuleKeys, key) == 0) {
-      return value.Error(absl::StrCat("unknown key '", key,
-                                      "' (a plugin's format needs --plugin)",
-                                      images::SuggestNames(key, kModuleKeys)));
+    if (!draft.options.plugin_formats && key != kOptionsKey &&
+        std::ranges::count(kBuiltInFormats, key) == 0) {
+      return UnknownModuleKey(value, key);
     }
     SE_RETURN_IF_ERROR(key == kOptionsKey
                            ? ReadCompilerOptions(member, draft, module.spec)

@@ -12,6 +12,7 @@
 #ifndef STREAM_EXECUTOR_TOOLS_PLAN_PLAN_H_
 #define STREAM_EXECUTOR_TOOLS_PLAN_PLAN_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -33,6 +34,15 @@ namespace stream_executor::inline v1::tools {
 
 inline constexpr size_t kMaxSteps = 1'000'000;  // With those in bodies.
 inline constexpr size_t kMaxArguments = 32'768;
+
+// The keys of a module that need no plugin.
+inline constexpr std::array kBuiltInFormats = {
+    image_format::kSource,      image_format::kCubin,
+    image_format::kPtx,         image_format::kFatbin,
+    image_format::kHsaco,       image_format::kOpenCL,
+    image_format::kSpirv,       image_format::kHost,
+    image_format::kCudaSource,  image_format::kHipSource,
+    image_format::kOpenCLBinary};
 
 struct Plan {
   struct Module {

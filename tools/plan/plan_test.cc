@@ -41,12 +41,6 @@ absl::StatusOr<Plan> WithBuffer(std::string_view buffer) {
                             buffer, "}}"));
 }
 
-std::string Repeated(std::string_view text, size_t count) {
-  std::string result;
-  for (size_t i = 0; i < count; ++i) result += text;
-  return result;
-}
-
 TEST(Json, ErrorsGiveTheLineAndColumn) {
   const std::pair<std::string, std::string> cases[] = {
       {"", "p:1:1: broken JSON: expected a value, but the file ends"},
@@ -79,6 +73,29 @@ TEST(Json, StringsKeepWhatLooksLikeSyntax) {
   const JsonDocument document =
       JsonDocument::Parse(R"("a//b/*,]\"\\\n\u00e9\ud83d\ude00")", "p").value();
   EXPECT_EQ(document.root().AsString().value(), "a//b/*,]\"\\\né😀");
+}
+
+TEST(Json, Utf16GivesTheSameCharactersInEitherOrderWithOrWithoutAMark) {
+  const std::u16string marked = u"\uFEFF\"é😀\"";
+  for (const std::u16string& text : {marked, marked.substr(1)}) {
+    std::string little;
+    std::string big;
+    for (const char16_t unit : text) {
+      little += {static_cast<char>(unit), static_cast<char>(unit >> 8)};
+      big += {static_cast<char>(unit >> 8), static_cast<char>(unit)};
+    }
+    for (const std::string& bytes : {little, big})
+      EXPECT_EQ(
+          JsonDocument::Parse(bytes, "p").value().root().AsString().value(),
+          "é😀");
+  }
+}
+
+TEST(Json, PlacesHoldWithCrlfAndComments) {
+  EXPECT_TRUE(FailsWith(
+      JsonDocument::Parse(
+          "\xEF\xBB\xBF{ // a\r\n\"a\": 1, /*\r\n*/\r\n\"a\": 2,\r\n}", "p"),
+      "p:4: a: the key 'a' is repeated"));
 }
 
 TEST(Json, DepthIsLimited) {
@@ -221,6 +238,8 @@ TEST(Plan, BadStepsAreNamedWithTheirPlace) {
       {R"({"copy": {"read": "x"}})", "steps[0]: the key 'to' is missing"},
       {R"({"module": "m", "kernel": "k", "grid": [1, 1, 1, 1]})",
        "grid: expected 1 to 3 sizes"},
+      {R"({"module": "m", "kernel": "k", "grid": [1], "block": [1, 2.5]})",
+       "steps[0].block[1]: expected an integer, but found '2.5'"},
       {R"({"module": "m", "kernel": "k\u0000x"})", "kernel: it has a NUL"},
       {R"({"while": {"read": "x"}, "steps": [], "else": []})",
        "unknown key 'else'"},
@@ -252,6 +271,8 @@ TEST(Plan, WhatIsSaidOfABufferMustAgree) {
       {R"({"dtype": "flaot32"})", "did you mean 'float32'"},
       {R"({"dtype": "int32", "bytes": 6})", "'bytes' is 6"},
       {R"({"dtype": "int32", "shape": [4294967296, 4294967296]})", "overflows"},
+      {R"({"dtype": "int32", "shape": [2, 1e-1]})",
+       "buffers.b.shape[1]: expected an integer"},
       {R"({"shape": [4, 3, 2], "expect": "float32.npy"})",
        "but the buffer is float32[4, 3, 2]"},
       {R"({"file": "bool.npy", "expect": "float16.npy"})", "buffers.b.expect"},
