@@ -12,6 +12,7 @@ se_cc_library(
         "//platform/internal:late_errors",
         "//platform/internal:process_state",
         "//platform/internal:status_macros",
+        "@com_google_absl//absl/cleanup",
         "@com_google_absl//absl/strings",
     ],
     visibility = ["//visibility:public"],

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/collectives/internal/engine.h"
+#include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1 {
@@ -38,7 +39,10 @@ absl::Status CheckChoices(const Operation& operation, int rank, int ranks) {
   return absl::OkStatus();
 }
 
-void DropUnusedMemory(Operation& operation, int rank) {
+void DropWhatIsUnused(Operation& operation, int rank) {
+  if (operation.kind != Kind::kAllReduce &&
+      operation.kind != Kind::kReduceScatter)
+    operation.type = ElementType::kUint8;
   if (operation.kind == Kind::kBroadcast && operation.from != rank)
     operation.source = {};
   if (operation.kind != Kind::kSendReceive) return;
@@ -99,11 +103,12 @@ Communicator::Communicator(StreamExecutor& executor, int rank, int size,
       size_(size),
       engine_(std::move(engine)) {}
 
-Communicator::~Communicator() = default;
+Communicator::~Communicator() { internal::AbandonIfGone(engine_); }
 
 absl::Status Communicator::Run(Stream& stream, const Collective& collective,
                                const DeviceMemoryBase& source,
                                const DeviceMemoryBase& destination) {
+  SE_RETURN_IF_ERROR(internal::ProcessState::CheckMayCallDriver());
   SE_RETURN_IF_ERROR(status());
   Operation operation = {collective, source, destination};
   if (stream.parent() != parent_) {
@@ -112,7 +117,7 @@ absl::Status Communicator::Run(Stream& stream, const Collective& collective,
                    parent_->name(), ")");
   }
   SE_RETURN_IF_ERROR(CheckChoices(operation, rank_, size_));
-  DropUnusedMemory(operation, rank_);
+  DropWhatIsUnused(operation, rank_);
   const void* owner = parent_->WrapMemory(this, 1).owner();
   SE_RETURN_IF_ERROR(CheckMemory(operation, operation.source, owner));
   SE_RETURN_IF_ERROR(CheckMemory(operation, operation.destination, owner));
@@ -131,6 +136,9 @@ absl::Status Communicator::Run(Stream& stream, const Collective& collective,
   return engine_->Queue(stream, operation);
 }
 
-absl::Status Communicator::status() const { return engine_->status(); }
+absl::Status Communicator::status() const {
+  SE_RETURN_IF_ERROR(internal::ProcessState::CheckNotForked());
+  return engine_->status();
+}
 
 }  // namespace stream_executor::inline v1

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/collectives/internal/engine.h"
 #include "stream_executor/collectives/internal/mpi_library.h"
@@ -171,7 +172,8 @@ class MpiEngine final : public internal::CollectiveEngine {
     SE_RETURN_IF_ERROR(
         stream.MemcpyD2H(operation.source, in, operation.source.size()));
     absl::Status status = stream.DoHostCallbackWithStatus(
-        [channel = channel_, staging = staging_, operation, in, out] {
+        [channel = channel_, staging = staging_, operation, in, out,
+         pending = std::make_unique<internal::PendingMpiCall>()] {
           absl::Status result = channel->Run(operation, in, out);
           if (!result.ok()) Abandon(staging);
           return result;
@@ -204,34 +206,55 @@ class MpiEngine final : public internal::CollectiveEngine {
   std::shared_ptr<HostMemory> staging_ ABSL_GUARDED_BY(mutex_);
 };
 
-absl::StatusOr<std::unique_ptr<Communicator>> Duplicate(
+constexpr std::string_view kMaking = "making an MPI communicator";
+
+// An error goes to the handler of `parent`, which by default aborts. So that is
+// set aside meanwhile, and the duplicate inherits the one that returns errors.
+absl::StatusOr<MPI_Comm> Duplicate(const MpiApi& api, MPI_Comm parent,
+                                   absl::Duration timeout) {
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  SE_RETURN_IF_ERROR(
+      api.Check(kMaking, api.Comm_get_errhandler(parent, &handler)));
+  const absl::Cleanup restore = [&] {
+    api.Comm_set_errhandler(parent, handler);
+    api.Errhandler_free(&handler);
+  };
+  SE_RETURN_IF_ERROR(
+      api.Check(kMaking, api.Comm_set_errhandler(parent, MPI_ERRORS_RETURN)));
+  int is_inter = 0;
+  SE_RETURN_IF_ERROR(
+      api.Check(kMaking, api.Comm_test_inter(parent, &is_inter)));
+  if (is_inter != 0) {
+    return absl::InvalidArgumentError(
+        "the handle to wrap is an intercommunicator, whose collectives join "
+        "two groups. Merge it with MPI_Intercomm_merge");
+  }
+
+  const auto comm = std::make_shared<MPI_Comm>(MPI_COMM_NULL);
+  MPI_Request request = MPI_REQUEST_NULL;
+  absl::Status status =
+      api.Check(kMaking, api.Comm_idup(parent, comm.get(), &request));
+  if (status.ok()) status = Channel::Await(api, kMaking, timeout, request);
+  if (status.ok()) return *comm;
+  internal::SkipMpiFinalize();
+  Abandon(comm);
+  return status;
+}
+
+absl::StatusOr<std::unique_ptr<Communicator>> NewCommunicator(
     StreamExecutor& executor, MPI_Comm parent, bool may_initialize,
     const CommunicatorOptions& options) {
   SE_RETURN_IF_ERROR(internal::CheckOptions(options));
   SE_ASSIGN_OR_RETURN(std::unique_ptr<Event> last, executor.CreateEvent());
   SE_ASSIGN_OR_RETURN(const MpiApi* api,
                       internal::OpenMpi(may_initialize, options.timeout));
-
-  constexpr std::string_view kWhat = "making an MPI communicator";
-  const auto comm = std::make_shared<MPI_Comm>(MPI_COMM_NULL);
-  MPI_Request request = MPI_REQUEST_NULL;
-  absl::Status status =
-      api->Check(kWhat, api->Comm_idup(parent, comm.get(), &request));
-  if (status.ok())
-    status = Channel::Await(*api, kWhat, options.timeout, request);
-  if (!status.ok()) {
-    internal::SkipMpiFinalize();
-    Abandon(comm);
-    return status;
-  }
-
-  auto channel = std::make_shared<Channel>(*api, *comm, options.timeout);
+  SE_ASSIGN_OR_RETURN(const MPI_Comm comm,
+                      Duplicate(*api, parent, options.timeout));
+  auto channel = std::make_shared<Channel>(*api, comm, options.timeout);
   int rank = 0;
   int size = 0;
-  SE_RETURN_IF_ERROR(
-      api->Check(kWhat, api->Comm_set_errhandler(*comm, MPI_ERRORS_RETURN)));
-  SE_RETURN_IF_ERROR(api->Check(kWhat, api->Comm_rank(*comm, &rank)));
-  SE_RETURN_IF_ERROR(api->Check(kWhat, api->Comm_size(*comm, &size)));
+  SE_RETURN_IF_ERROR(api->Check(kMaking, api->Comm_rank(comm, &rank)));
+  SE_RETURN_IF_ERROR(api->Check(kMaking, api->Comm_size(comm, &size)));
   return std::make_unique<Communicator>(
       executor, rank, size,
       std::make_unique<MpiEngine>(std::move(channel), std::move(last)));
@@ -246,7 +269,8 @@ bool StartedByMpiLauncher() {
 
 absl::StatusOr<std::unique_ptr<Communicator>> CreateMpiCommunicator(
     StreamExecutor& executor, const CommunicatorOptions& options) {
-  return Duplicate(executor, MPI_COMM_WORLD, /*may_initialize=*/true, options);
+  return NewCommunicator(executor, MPI_COMM_WORLD, /*may_initialize=*/true,
+                         options);
 }
 
 absl::StatusOr<std::unique_ptr<Communicator>> WrapMpiCommunicator(
@@ -262,7 +286,7 @@ absl::StatusOr<std::unique_ptr<Communicator>> WrapMpiCommunicator(
     return absl::InvalidArgumentError(
         "the handle to wrap is null, or isn't an MPI_Comm of MPICH's ABI");
   }
-  return Duplicate(executor, comm, /*may_initialize=*/false, options);
+  return NewCommunicator(executor, comm, /*may_initialize=*/false, options);
 }
 
 }  // namespace stream_executor::inline v1

@@ -22,12 +22,14 @@ namespace stream_executor::inline v1 {
 bool StartedByMpiLauncher();
 
 // A communicator of all ranks. If the program hasn't initialised MPI, this
-// does, and finalises it at exit. kUnavailable if there is no library.
+// does, and finalises it at exit, after the queued collectives. kUnavailable if
+// there is no library.
 absl::StatusOr<std::unique_ptr<Communicator>> CreateMpiCommunicator(
     StreamExecutor& executor, const CommunicatorOptions& options = {});
 
 // A communicator on a duplicate of the caller's MPI_Comm, so their messages
 // never mix. MPI must have been initialised with MPI_THREAD_MULTIPLE.
+// kInvalidArgument for an intercommunicator.
 absl::StatusOr<std::unique_ptr<Communicator>> WrapMpiCommunicator(
     StreamExecutor& executor, intptr_t mpi_comm,
     const CommunicatorOptions& options = {});

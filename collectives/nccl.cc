@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -16,6 +17,7 @@
 #include "stream_executor/collectives/internal/engine.h"
 #include "stream_executor/collectives/internal/nccl_library.h"
 #include "stream_executor/platform/internal/late_errors.h"
+#include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1 {
@@ -108,44 +110,62 @@ class NcclEngine final : public internal::CollectiveEngine {
 
   absl::Status status() const override { return failure_.Get(); }
 
+  // Recording an event can block behind a collective that is stuck, as when the
+  // stream is full. So the watchdog isn't locked out meanwhile.
   absl::Status Queue(Stream& stream, const Operation& operation) override {
     SE_ASSIGN_OR_RETURN(void* const handle, stream.native_handle());
-    absl::MutexLock lock(&mutex_);
-    SE_RETURN_IF_ERROR(status());
-    Pending pending = {.what = internal::NameOf(operation.kind),
-                       .report = internal::LateErrorsOf(stream)};
-    SE_ASSIGN_OR_RETURN(pending.begin, TakeEvent(*stream.parent()));
-    SE_ASSIGN_OR_RETURN(pending.end, TakeEvent(*stream.parent()));
-    SE_RETURN_IF_ERROR(stream.RecordEvent(*pending.begin));
+    const auto pending = std::make_shared<Pending>();
+    pending->what = internal::NameOf(operation.kind);
+    pending->report = internal::LateErrorsOf(stream);
+    SE_ASSIGN_OR_RETURN(pending->begin, TakeEvent(*stream.parent()));
+    SE_ASSIGN_OR_RETURN(pending->end, TakeEvent(*stream.parent()));
+    SE_RETURN_IF_ERROR(stream.RecordEvent(*pending->begin));
+    SE_RETURN_IF_ERROR(StartWatched(pending, handle, operation));
+    absl::Status recorded = stream.RecordEvent(*pending->end);
 
-    absl::Status status = library_.OnDevice([&] {
-      return Settle(library_, comm_, pending.what, timeout_,
-                    Start(library_, comm_, handle, operation));
-    });
-    if (status.ok()) status = stream.RecordEvent(*pending.end);
-    if (status.ok()) {
-      pending_.push_back(std::move(pending));
-    } else {
-      Abort(status);
-    }
-    return status;
+    absl::MutexLock lock(&mutex_);
+    pending->has_end = recorded.ok();
+    if (!recorded.ok() && status().ok()) Abort(recorded);
+    return recorded;
   }
 
  private:
   struct Pending {
+    absl::StatusOr<bool> Ended() const {
+      if (!has_end) return false;
+      return end->Poll();
+    }
+
     std::string_view what;
     std::function<void(absl::Status)> report;
-    std::unique_ptr<Event> begin = {};
-    std::unique_ptr<Event> end = {};
-    std::optional<absl::Time> seen_running = {};
+    std::unique_ptr<Event> begin;
+    std::unique_ptr<Event> end;
+    bool has_end = false;  // `end` has been recorded.
+    std::optional<absl::Time> seen_running;
   };
 
-  absl::StatusOr<std::unique_ptr<Event>> TakeEvent(StreamExecutor& executor)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
+  absl::StatusOr<std::unique_ptr<Event>> TakeEvent(StreamExecutor& executor) {
+    absl::MutexLock lock(&mutex_);
     if (spare_events_.empty()) return executor.CreateEvent();
     std::unique_ptr<Event> event = std::move(spare_events_.back());
     spare_events_.pop_back();
     return event;
+  }
+
+  absl::Status StartWatched(const std::shared_ptr<Pending>& pending,
+                            void* stream, const Operation& operation) {
+    absl::MutexLock lock(&mutex_);
+    SE_RETURN_IF_ERROR(status());
+    absl::Status started = library_.OnDevice([&] {
+      return Settle(library_, comm_, pending->what, timeout_,
+                    Start(library_, comm_, stream, operation));
+    });
+    if (started.ok()) {
+      pending_.push_back(pending);
+    } else {
+      Abort(started);
+    }
+    return started;
   }
 
   bool HasWork() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
@@ -157,7 +177,11 @@ class NcclEngine final : public internal::CollectiveEngine {
     while (true) {
       mutex_.Await(absl::Condition(this, &NcclEngine::HasWork));
       if (pending_.empty()) return Close();
-      if (const absl::Status status = Inspect(); !status.ok()) Abort(status);
+      {
+        const internal::ProcessState::BackgroundScope in_driver;
+        if (internal::ProcessState::Exiting()) return;
+        if (const absl::Status status = Inspect(); !status.ok()) Abort(status);
+      }
       const bool closing = closing_;
       if (closing && pending_.empty()) continue;
       mutex_.Unlock();
@@ -169,8 +193,8 @@ class NcclEngine final : public internal::CollectiveEngine {
   // Forgets the collectives that have finished, and checks the oldest other.
   absl::Status Inspect() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     for (; !pending_.empty(); pending_.pop_front()) {
-      Pending& oldest = pending_.front();
-      SE_ASSIGN_OR_RETURN(const bool ended, oldest.end->Poll());
+      Pending& oldest = *pending_.front();
+      SE_ASSIGN_OR_RETURN(const bool ended, oldest.Ended());
       if (!ended) return InspectUnfinished(oldest);
       spare_events_.push_back(std::move(oldest.begin));
       spare_events_.push_back(std::move(oldest.end));
@@ -196,8 +220,8 @@ class NcclEngine final : public internal::CollectiveEngine {
   // The streams learn of the error first, since aborting wakes their waiters.
   void Abort(const absl::Status& error) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_) {
     failure_.Update(error).IgnoreError();
-    for (const Pending& pending : pending_) {
-      if (!pending.end->Poll().value_or(false)) pending.report(error);
+    for (const std::shared_ptr<Pending>& pending : pending_) {
+      if (!pending->Ended().value_or(false)) pending->report(error);
     }
     pending_.clear();
     AbortComm(library_, comm_);
@@ -224,7 +248,7 @@ class NcclEngine final : public internal::CollectiveEngine {
   internal::FirstError failure_;
 
   absl::Mutex mutex_;  // Also keeps calls on `comm_` to one at a time.
-  std::deque<Pending> pending_ ABSL_GUARDED_BY(mutex_);
+  std::deque<std::shared_ptr<Pending>> pending_ ABSL_GUARDED_BY(mutex_);
   std::vector<std::unique_ptr<Event>> spare_events_ ABSL_GUARDED_BY(mutex_);
   bool closing_ ABSL_GUARDED_BY(mutex_) = false;
   std::thread watchdog_;

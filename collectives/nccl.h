@@ -34,7 +34,7 @@ absl::StatusOr<std::unique_ptr<Communicator>> CreateNcclCommunicator(
 // Uses the caller's ncclComm_t, which is of the executor's device and must
 // outlive the result. The caller destroys it, unless Communicator::status() is
 // an error: then it has been aborted, which frees it. If it was made blocking,
-// the timeout doesn't cover the connections that a first call makes.
+// the timeout doesn't cover a call that blocks, as the first does to connect.
 absl::StatusOr<std::unique_ptr<Communicator>> WrapNcclCommunicator(
     StreamExecutor& executor, void* nccl_comm,
     const CommunicatorOptions& options = {});

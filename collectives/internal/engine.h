@@ -15,8 +15,8 @@
 
 namespace stream_executor::inline v1::internal {
 
-// A checked collective. Memory that this rank doesn't use is empty, and the
-// peer of an empty half of a SendReceive is kNobody.
+// A checked collective. Memory that this rank doesn't use is empty, the peer of
+// an empty half of a SendReceive is kNobody, and what isn't reduced is bytes.
 struct Operation : Collective {
   DeviceMemoryBase source = {};
   DeviceMemoryBase destination = {};

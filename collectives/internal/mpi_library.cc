@@ -19,6 +19,7 @@ namespace stream_executor::inline v1::internal {
 namespace {
 
 std::atomic<bool> skip_finalize = false;
+std::atomic<int> pending_calls = 0;
 
 // Initialising and finalising both wait for every rank, and take no timeout. So
 // a thread of their own makes the two calls, and others wait for it.
@@ -42,7 +43,10 @@ class Session {
   }
 
   void End() {
-    if (skip_finalize || getpid() != process_) return;
+    if (getpid() != process_) return;
+    const auto idle = [] { return skip_finalize || pending_calls == 0; };
+    if (!PollUntilDone("the exit", timeout_, idle).ok() || skip_finalize)
+      return;
     exiting_.Notify();
     finalized_.WaitForNotificationWithTimeout(timeout_);
   }
@@ -128,5 +132,8 @@ absl::StatusOr<const MpiApi*> OpenMpi(bool may_initialize,
 }
 
 void SkipMpiFinalize() { skip_finalize = true; }
+
+PendingMpiCall::PendingMpiCall() { ++pending_calls; }
+PendingMpiCall::~PendingMpiCall() { --pending_calls; }
 
 }  // namespace stream_executor::inline v1::internal

@@ -23,7 +23,10 @@
   X(Comm_free)              \
   X(Comm_rank)              \
   X(Comm_size)              \
+  X(Comm_test_inter)        \
+  X(Comm_get_errhandler)    \
   X(Comm_set_errhandler)    \
+  X(Errhandler_free)        \
   X(Iallreduce)             \
   X(Iallgather)             \
   X(Ireduce_scatter_block)  \
@@ -52,6 +55,15 @@ absl::StatusOr<const MpiApi*> OpenMpi(bool may_initialize,
 
 // A rank is lost, so finalising would wait for it in vain.
 void SkipMpiFinalize();
+
+// Stands for a queued collective. MPI may be finalised only when none is left,
+// so the exit waits for them.
+class PendingMpiCall {
+ public:
+  PendingMpiCall();
+  PendingMpiCall(const PendingMpiCall&) = delete;
+  ~PendingMpiCall();
+};
 
 }  // namespace stream_executor::inline v1::internal
 

@@ -19,9 +19,10 @@ enum Result : int {
   kInvalidUsage = 5,
   kRemoteError = 6,
   kInProgress = 7,
+  kTimeout = 8,  // Only in later releases.
 };
 
-// Later releases append fields, and fill in those beyond `size`.
+// Later releases append fields, and fill in those that `version` lacks.
 struct Config {
   size_t size = sizeof(Config);
   unsigned magic = 0xcafebeef;

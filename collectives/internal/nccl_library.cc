@@ -84,10 +84,13 @@ absl::Status Library::Check(std::string_view what, Result result) const {
     code = absl::StatusCode::kInvalidArgument;
   if (result == kSystemError || result == kRemoteError)
     code = absl::StatusCode::kUnavailable;
+  if (result == kTimeout) code = absl::StatusCode::kDeadlineExceeded;
+  // NCCL never clears this text, so it may be of an earlier call.
   const std::string_view detail =
       absl::NullSafeStringView(GetLastError(nullptr));
-  return {code, absl::StrCat(what, " failed: ", GetErrorString(result),
-                             detail.empty() ? "" : ". ", detail)};
+  return {code,
+          absl::StrCat(what, " failed: ", GetErrorString(result),
+                       detail.empty() ? "" : ". Its last message: ", detail)};
 }
 
 }  // namespace stream_executor::inline v1::nccl

@@ -74,6 +74,11 @@ void Everything() {
   const DeviceMemoryBase huge = Host().WrapMemory(&Host(), uint64_t{1} << 31);
   EXPECT_EQ(world->Run(*stream, Collective::Broadcast(0), huge, huge).code(),
             StatusCode::kInvalidArgument);
+  // A type doesn't lift the limit on bytes.
+  Collective typed = Collective::Broadcast(0);
+  typed.type = ElementType::kFloat64;
+  EXPECT_EQ(world->Run(*stream, typed, huge, huge).code(),
+            StatusCode::kInvalidArgument);
   const DeviceMemoryBase half = OrDie(huge.ByteSlice(0, 2));
   EXPECT_EQ(world
                 ->Run(*stream, Collective::AllReduce(ElementType::kFloat16),
@@ -96,6 +101,15 @@ void Wrap() {
   EXPECT_EQ(wrapped->rank(), rank / 2);
   EXPECT_EQ(wrapped->size(), rank % 2 == 0 ? 2 : 1);
   CheckThunks(wrapped);
+
+  MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+  MPI(Comm_get_errhandler)(half, &handler);
+  EXPECT_EQ(handler, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm between = MPI_COMM_NULL;
+  MPI(Intercomm_create)(half, 0, MPI_COMM_WORLD, 1 - rank % 2, 0, &between);
+  EXPECT_EQ(WrapMpiCommunicator(Host(), between).status().code(),
+            StatusCode::kInvalidArgument);
+
   // The caller still owns both, and may end them first.
   EXPECT_EQ(MPI(Comm_free)(&half), MPI_SUCCESS);
   EXPECT_EQ(MPI(Finalize)(), MPI_SUCCESS);
@@ -134,17 +148,54 @@ void Dies() {
   MarkIfPassed();
 }
 
-void SendsTooLittle() {
+// Rank 1 sends `bytes`, and never returns. Rank 0 receives 8.
+absl::Status ReceiveEightOf(uint64_t bytes) {
   const auto world = OrDie(CreateMpiCommunicator(Host()));
   const auto stream = OrDie(Host().CreateStream());
-  const DeviceMemoryBase memory = OrDie(Host().Allocate(IsFirstRank() ? 8 : 4));
+  const DeviceMemoryBase memory =
+      OrDie(Host().Allocate(IsFirstRank() ? 8 : bytes));
   absl::Status status = world->Run(
       *stream, IsFirstRank() ? Collective::Receive(1) : Collective::Send(0),
       memory, memory);
   status.Update(stream->BlockHostUntilDone());
   if (!IsFirstRank()) AwaitTheOtherRank();
-  EXPECT_EQ(status.message(), "a receive of 8 bytes got 4 from rank 1");
+  return status;
+}
+
+void SendsTooLittle() {
+  EXPECT_EQ(ReceiveEightOf(4).message(),
+            "a receive of 8 bytes got 4 from rank 1");
   MarkIfPassed();
+}
+
+void SendsTooMuch() {
+  EXPECT_NE(ReceiveEightOf(16).message().find("truncated"), std::string::npos);
+  MarkIfPassed();
+}
+
+// MPICH has room for about 2,000.
+void MakesTooMany() {
+  MPI_Comm native = MPI_COMM_NULL;
+  const auto first = OrDie(CreateMpiCommunicator(Host()));
+  MPI(Comm_set_errhandler)(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  while (MPI(Comm_dup)(MPI_COMM_SELF, &native) == MPI_SUCCESS) continue;
+  EXPECT_EQ(CreateMpiCommunicator(Host()).status().code(),
+            StatusCode::kInternal);
+  MarkIfPassed();
+}
+
+// The second rank starts its collectives only once the first is exiting.
+void ExitsWithCollectivesQueued() {
+  const auto world = OrDie(CreateMpiCommunicator(Host()));
+  const auto stream = OrDie(Host().CreateStream());
+  const DeviceMemoryBase x = OrDie(Host().Allocate(4));
+  if (!IsFirstRank()) absl::SleepFor(kTimeout);
+  absl::Status status;
+  for (int i = 0; i < 100; ++i)
+    status.Update(
+        world->Run(*stream, Collective::AllReduce(ElementType::kInt32), x, x));
+  if (!IsFirstRank()) status.Update(stream->BlockHostUntilDone());
+  std::exit(status.ok() ? 0 : 1);
 }
 
 void HasNoLibrary() {
@@ -174,6 +225,16 @@ TEST(Mpi, DeadRankGivesAnError) { EXPECT_TRUE(FirstRankPasses("Dies")); }
 TEST(Mpi, ShortMessageGivesAnError) {
   EXPECT_TRUE(FirstRankPasses("SendsTooLittle"));
 }
+TEST(Mpi, LongMessageGivesAnError) {
+  EXPECT_TRUE(FirstRankPasses("SendsTooMuch"));
+}
+TEST(Mpi, OneCommunicatorTooManyGivesAnError) {
+  RunRanks(1, "MakesTooMany");
+  EXPECT_TRUE(std::filesystem::exists(MarkPath()));
+}
+TEST(Mpi, ExitWaitsForQueuedCollectives) {
+  EXPECT_EQ(RunRanks(2, "ExitsWithCollectivesQueued"), 0);
+}
 TEST(Mpi, MissingLibrarySaysWhatToInstall) {
   EXPECT_EQ(Process(CommandOf("HasNoLibrary")).Wait(), 0);
 }
@@ -199,13 +260,17 @@ TEST(Nccl, IsNotForTheHost) {
 int main(int argc, char** argv) {
   // NOLINTNEXTLINE(google-build-using-namespace)
   using namespace stream_executor::testing;
-  return TestOrRankMain(argc, argv,
-                        {{"Everything", Everything},
-                         {"Wrap", Wrap},
-                         {"SingleThreaded", SingleThreaded},
-                         {"NeverStarts", NeverStarts},
-                         {"NeverCalls", NeverCalls},
-                         {"Dies", Dies},
-                         {"SendsTooLittle", SendsTooLittle},
-                         {"HasNoLibrary", HasNoLibrary}});
+  return TestOrRankMain(
+      argc, argv,
+      {{"Everything", Everything},
+       {"Wrap", Wrap},
+       {"SingleThreaded", SingleThreaded},
+       {"NeverStarts", NeverStarts},
+       {"NeverCalls", NeverCalls},
+       {"Dies", Dies},
+       {"SendsTooLittle", SendsTooLittle},
+       {"SendsTooMuch", SendsTooMuch},
+       {"MakesTooMany", MakesTooMany},
+       {"ExitsWithCollectivesQueued", ExitsWithCollectivesQueued},
+       {"HasNoLibrary", HasNoLibrary}});
 }

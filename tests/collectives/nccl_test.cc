@@ -3,9 +3,11 @@
 
 #include "stream_executor/collectives/nccl.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "absl/strings/escaping.h"
 #include "absl/time/clock.h"
@@ -142,6 +144,48 @@ TEST(Nccl, RankThatNeverCallsGivesAnError) {
   const auto communicator = ConnectedAndImpatient(ranks.id(), 0);
   EXPECT_EQ(CheckLoneCollective(*communicator, Timeout()).code(),
             StatusCode::kDeadlineExceeded);
+}
+
+// Where flags are read back, submitting a branch keeps the stream to itself
+// until the collective before it has ended. So does a launch on a stream that
+// is full.
+TEST(Nccl, TimeoutHoldsWhileAnotherCallWaitsForTheStream) {
+  TwoRanks ranks("NeverCalls");
+  const auto communicator = ConnectedAndImpatient(ranks.id(), 0);
+  const auto stream = OrDie(Gpu().CreateStream());
+  const ScopedDeviceMemory<int> x(&Gpu(), OrDie(Gpu().Allocate(4)));
+  const Collective sum = Collective::AllReduce(ElementType::kInt32);
+  const auto branch = OrDie(Gpu().CreateCommandBuffer());
+  absl::Status status = branch->BeginIf(*x).status();
+  status.Update(branch->AddFill(*x, {0, 4}).status());
+  status.Update(branch->End());
+  status.Update(branch->Finalize());
+  status.Update(branch->Submit(*stream));  // The first loads what it needs.
+  status.Update(communicator->Run(*stream, sum, *x, *x));
+  ASSERT_EQ(status, absl::OkStatus());
+
+  std::thread holder([&] { branch->Submit(*stream).IgnoreError(); });
+  absl::SleepFor(Timeout() / 4);
+  status = communicator->Run(*stream, sum, *x, *x);
+  holder.join();
+  status.Update(stream->BlockHostUntilDone());
+  EXPECT_EQ(status.code(), StatusCode::kDeadlineExceeded) << status;
+}
+
+TEST(Nccl, ForkedChildGetsAnErrorAndEndsCleanly) {
+  auto alone =
+      OrDie(CreateNcclCommunicator(Gpu(), OrDie(NewNcclId(Gpu())), 0, 1));
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    const bool refused = absl::IsFailedPrecondition(alone->status());
+    alone.reset();
+    _exit(refused ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(alone->status(), absl::OkStatus());
 }
 
 TEST(Nccl, RankThatNeverStartsGivesAnError) {

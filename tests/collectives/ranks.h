@@ -1,7 +1,8 @@
 // A test program that is also its own ranks.
 //
-//   int main(int argc, char** argv) { return TestOrRankMain(argc, argv,
-//   kParts); }
+//   int main(int argc, char** argv) {
+//     return TestOrRankMain(argc, argv, kParts);
+//   }
 //
 // Started as `PROGRAM --part NAME`, it runs that part, and exits with 1 if an
 // expectation failed. Otherwise it runs the tests, which start the ranks.
