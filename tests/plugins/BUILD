@@ -46,6 +46,7 @@ se_cc_test(
     deps = [
         "//backends/host",
         "//conformance/kernels:small",
+        "//conformance/kernels:stateful",
         "//examples/plugin",
         "//platform",
         "//platform/plugin:loader",

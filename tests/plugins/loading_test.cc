@@ -7,6 +7,7 @@
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "stream_executor/conformance/kernels/small.h"
+#include "stream_executor/conformance/kernels/stateful.h"
 #include "stream_executor/platform/plugin/internal/boundary.h"
 #include "stream_executor/platform/plugin/internal/plugin_platform.h"
 #include "stream_executor/platform/stream_executor.h"
@@ -217,6 +218,8 @@ TEST(PluginTable, WrongResultsAreErrorsThatNameTheEntry) {
   table.memory_usage = [](SeDevice*, uint64_t*, uint64_t*) {
     return plugin::Library().new_error(/*code=*/0, "%s on fire", "100%d");
   };
+  table.get_global = [](SeModule*, const char*, SeAddress*,
+                        uint64_t*) -> SeError* { return nullptr; };
   Platform platform(plugin::AdaptPlugin(&table).value());
   const auto executor = platform.CreateExecutor(0).value();
   EXPECT_THAT(executor->Allocate(4).status().message(), HasSubstr("aligned"));
@@ -224,6 +227,14 @@ TEST(PluginTable, WrongResultsAreErrorsThatNameTheEntry) {
               HasSubstr("create_event"));
   EXPECT_EQ(executor->DeviceMemoryUsage().status(),
             absl::InternalError("100%d on fire"));
+  const ScopedModuleHandle module(
+      executor.get(),
+      executor->LoadModule(conformance::StatefulKernels()).value());
+  const std::string global =
+      executor->GetModuleInfo(module.get()).value().globals.at(0);
+  EXPECT_THAT(
+      executor->GetUntypedSymbol(global, module.get()).status().message(),
+      HasSubstr("get_global"));
 }
 
 }  // namespace

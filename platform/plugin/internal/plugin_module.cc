@@ -76,6 +76,7 @@ class PluginModule final : public internal::ModuleInterface {
     uint64_t size = 0;
     SE_RETURN_IF_ERROR(ToStatus(
         api_.get_global(module_.get(), theirs.c_str(), &address, &size)));
+    if (address == 0) return NoResult("get_global");
     return DeviceMemoryBase(reinterpret_cast<void*>(address), size);
   }
 
