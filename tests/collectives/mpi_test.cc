@@ -175,12 +175,12 @@ void SendsTooMuch() {
 
 // MPICH has room for about 2,000.
 void MakesTooMany() {
-  MPI_Comm native = MPI_COMM_NULL;
-  const auto first = OrDie(CreateMpiCommunicator(Host()));
-  MPI(Comm_set_errhandler)(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-  while (MPI(Comm_dup)(MPI_COMM_SELF, &native) == MPI_SUCCESS) continue;
-  EXPECT_EQ(CreateMpiCommunicator(Host()).status().code(),
-            StatusCode::kInternal);
+  std::vector<absl::StatusOr<std::unique_ptr<Communicator>>> made;
+  do {
+    made.push_back(CreateMpiCommunicator(Host()));
+  } while (made.back().ok() && made.size() < 100'000);
+  EXPECT_GT(made.size(), 1000);
+  EXPECT_EQ(made.back().status().code(), StatusCode::kInternal);
   MarkIfPassed();
 }
 
