@@ -39,7 +39,10 @@ se_cc_library(
         "source_lines.h",
     ],
     copts = ["-std=c++20"],
-    visibility = ["//backends/opencl:__pkg__"],
+    visibility = [
+        "//backends/opencl:__pkg__",
+        "//tests/fuzz:__pkg__",
+    ],
 )
 
 se_cc_binary(

@@ -1,7 +1,10 @@
 // No condition is evaluated, so the result suits every target and every set of
-// defines. Two things follow:
+// defines. Three things follow:
 //   - A guarded header is left out only where an earlier copy is sure to have
 //     been seen: in the same branch, or in one that encloses it.
+//   - A guard is a branch too, as its macro may be defined elsewhere. That can
+//     multiply the copies of a shared header, so once they are costly guards
+//     are trusted, and an #error stands where that turns out wrong.
 //   - A #line in a false branch is ignored, so one follows each branch's end.
 
 #include "stream_executor/platform/source/inline_includes.h"
@@ -10,9 +13,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <cstring>
+#include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -21,17 +28,40 @@
 namespace stream_executor::inline v1::internal {
 namespace {
 
-constexpr size_t kMaxBytes = size_t{64} << 20;
 constexpr int kMaxDepth = 200;
+// Parts of the limit on bytes: 1 MiB for a source whose angled includes are
+// inlined, and 256 KiB for the copies that only distrust of guards needs.
+constexpr size_t kAngledShare = 64;
+constexpr size_t kSpareShare = 256;
+constexpr std::string_view kHasInclude = "__has_include";
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+// One side of an #if. Both numbers grow with the nesting.
+struct Branch {
+  int id = -1;
+  int condition = -1;  // The nearest branch that isn't a guard: maybe this one.
+};
+
 struct File {
-  std::string contents;  // Empty if the lines view the caller's text.
-  std::vector<SourceLine> lines;
+  std::string contents;  // Empty if `text` views the caller's.
+  std::string_view text;
   std::string once;   // The macro that stands for its `#pragma once`.
   std::string guard;  // The macro of an #ifndef around all of it.
   int open = 0;       // Expansions of it that are under way.
-  int seen_in = -1;   // The branch that holds its latest copy.
+  bool copied = false;
+  Branch seen_in;  // What holds its latest copy.
+};
+
+// How a file was reached.
+struct Place {
+  std::string name;
+  bool on_disk = false;
+  int depth = 0;
+};
+
+struct HeaderName {
+  std::string name;
+  bool angled = false;
 };
 
 bool Opens(const SourceLine& line) { return line.directive.starts_with("if"); }
@@ -43,23 +73,73 @@ bool IsPragmaOnce(const SourceLine& line) {
   return line.directive == "pragma" && line.operand == "once";
 }
 
-std::string GuardOf(const std::vector<SourceLine>& lines) {
+bool AsksForHeader(const SourceLine& line) {
+  return (line.directive == "if" || line.directive == "elif" ||
+          line.directive == "define") &&
+         line.operand.find(kHasInclude) != std::string::npos;
+}
+
+bool HasPragmaOnce(std::string_view text) {
+  for (const SourceLine& line : SplitSourceLines(text)) {
+    if (IsPragmaOnce(line)) return true;
+  }
+  return false;
+}
+
+// With any other value, the macro is a setting that has a default.
+bool DefinesGuard(const SourceLine& line, const std::string& guard) {
+  if (line.directive != "define" || line.operand.empty()) return false;
+  const std::string_view operand = line.operand;
+  const size_t size = TokenSize(operand);
+  const std::string_view value = WithoutLeadingSpaces(operand.substr(size));
+  return operand.substr(0, size) == guard &&
+         (value.empty() || value == "1" || value == guard);
+}
+
+std::string GuardOf(std::string_view text) {
   std::string guard;
   int count = 0;
   int depth = 0;
-  for (const SourceLine& line : lines) {
+  for (const SourceLine& line : SplitSourceLines(text)) {
     if (line.blank) continue;
     if (++count == 1 && line.directive == "ifndef") {
       guard = line.operand;
     } else if (depth == 0 || (depth == 1 && Continues(line)) ||
-               (count == 2 &&
-                (line.directive != "define" ||
-                 !(line.operand + ' ').starts_with(guard + ' ')))) {
+               (count == 2 && !DefinesGuard(line, guard))) {
       return "";
     }
     depth += Opens(line) ? 1 : Closes(line) ? -1 : 0;
   }
   return guard;
+}
+
+// The "name" or <name> that `code` starts with.
+std::optional<HeaderName> HeaderNameAt(std::string_view code) {
+  const bool angled = code.starts_with('<');
+  if (!angled && !code.starts_with('"')) return std::nullopt;
+  const size_t end = code.substr(0, PATH_MAX).find(angled ? '>' : '"', 1);
+  if (end == std::string_view::npos) return std::nullopt;
+  return HeaderName{std::string(code.substr(1, end - 1)), angled};
+}
+
+// Takes ("name") or (<name>) off `code`, if it starts with one.
+std::optional<HeaderName> ConsumeArgument(std::string_view& code) {
+  std::string_view rest = WithoutLeadingSpaces(code);
+  if (!rest.starts_with('(')) return std::nullopt;
+  rest = WithoutLeadingSpaces(rest.substr(1));
+  std::optional<HeaderName> header = HeaderNameAt(rest);
+  if (!header) return std::nullopt;
+  rest = WithoutLeadingSpaces(rest.substr(header->name.size() + 2));
+  if (!rest.starts_with(')')) return std::nullopt;
+  code = rest.substr(1);
+  return header;
+}
+
+std::string_view WithoutMarkAndPadding(std::string_view text) {
+  if (text.starts_with(kByteOrderMark))
+    text.remove_prefix(kByteOrderMark.size());
+  while (text.ends_with('\0')) text.remove_suffix(1);
+  return text;
 }
 
 // A string literal, whatever bytes `text` has.
@@ -87,183 +167,311 @@ std::string IdentityOf(const std::string& path) {
   return std::to_string(status.st_dev) + ':' + std::to_string(status.st_ino);
 }
 
-// Returns an error, or nothing. It stops once the file is known to be too long.
-std::string ReadInto(const std::string& path, std::string& contents) {
+std::string PastTheLimit(const std::string& name, size_t max_bytes) {
+  return name + " takes the source past its limit of " +
+         std::to_string(max_bytes) + " bytes";
+}
+
+// Returns an error, or nothing.
+std::string ReadInto(const std::string& path, size_t max_bytes,
+                     std::string& contents) {
   std::FILE* stream = std::fopen(path.c_str(), "rbe");
   int error = errno;
   if (stream != nullptr) {
     char bytes[16384];
-    for (size_t size = 1; size > 0 && contents.size() <= kMaxBytes;) {
+    for (size_t size = 1; size > 0 && contents.size() <= max_bytes;) {
       size = std::fread(bytes, 1, sizeof(bytes), stream);
       contents.append(bytes, size);
     }
     error = std::ferror(stream) != 0 ? errno : 0;
     std::fclose(stream);
   }
-  return error == 0 ? "" : "can't read " + path + ": " + std::strerror(error);
+  if (error != 0) return "can't read " + path + ": " + std::strerror(error);
+  return contents.size() > max_bytes ? PastTheLimit(path, max_bytes) : "";
 }
 
 class Inliner {
  public:
-  explicit Inliner(const IncludeSearch& search) : search_(search) {}
+  Inliner(const IncludeSearch& search, bool inlines_angled)
+      : search_(search), inlines_angled_(inlines_angled) {}
 
-  InlinedSource Run(std::string_view text, const std::string& path) && {
-    const std::string name = path.empty() ? "<source>" : path;
+  InlinedSource Run(std::string_view text, const std::string& path) {
+    const Place place = {path.empty() ? "<source>" : path, !path.empty()};
     File& file = files_[IdentityOf(path)];
-    Parse(text, name, file);
-    Expand(file, name, /*on_disk=*/!path.empty(), /*depth=*/0);
-    if (failed()) result_.text.clear();
-    return std::move(result_);
+    Parse(text, place.name, file);
+    Expand(file, place);
+    HashHeadersLeftToCompiler();
+    if (failed()) return {.text = "", .error = error_};
+    return {.text = std::move(out_), .error = ""};
+  }
+
+  // Whether a run that leaves angled includes to the compiler would do better.
+  bool gave_up() const {
+    return took_angled_ && (!error_.empty() || has_unfollowed_include_ ||
+                            bytes_ > search_.max_bytes / kAngledShare);
   }
 
  private:
-  bool failed() const { return !result_.error.empty(); }
+  bool failed() const { return !error_.empty() || gave_up(); }
   void Fail(std::string error) {
-    if (!failed()) result_.error = std::move(error);
+    if (error_.empty()) error_ = std::move(error);
+  }
+
+  void Count(std::string_view text, const std::string& name) {
+    bytes_ += text.size();
+    if (bytes_ > search_.max_bytes) Fail(PastTheLimit(name, search_.max_bytes));
   }
 
   void Parse(std::string_view text, const std::string& name, File& file) {
-    if (text.starts_with(kByteOrderMark))
-      text.remove_prefix(kByteOrderMark.size());
-    while (text.ends_with('\0')) text.remove_suffix(1);
-    if (text.size() > kMaxBytes) return Fail(name + " is larger than 64 MiB");
-    if (text.find('\0') != std::string_view::npos) {
+    Count(text, name);
+    if (failed()) return;
+    file.text = WithoutMarkAndPadding(text);
+    if (file.text.find('\0') != std::string_view::npos)
       return Fail(name + " isn't source text: it holds a zero byte");
-    }
-    file.lines = SplitSourceLines(text);
-    file.guard = GuardOf(file.lines);
-    if (std::ranges::any_of(file.lines, IsPragmaOnce)) {
+    file.guard = GuardOf(file.text);
+    if (!file.guard.empty()) files_by_guard_.emplace(file.guard, &file);
+    if (HasPragmaOnce(file.text))
       file.once = "SE_INTERNAL_ONCE_" + std::to_string(files_.size());
-    }
   }
 
-  void Mark(int number, const std::string& name) {
-    result_.text +=
-        "#line " + std::to_string(number) + ' ' + Quoted(name) + '\n';
+  void Mark(size_t number, const std::string& name) {
+    out_ += "#line " + std::to_string(number) + ' ' + Quoted(name) + '\n';
+  }
+
+  void PutError(const std::string& message) {
+    out_ += "#error " + Quoted(message) + '\n';
+  }
+
+  bool IsWithin(const Branch& branch, int Branch::* number) const {
+    return std::ranges::binary_search(branches_, branch.*number, {}, number);
+  }
+
+  // Returns whether an earlier copy stands for this one.
+  bool LeaveOut(const File& file, const std::string& name) {
+    const std::string& macro = file.once.empty() ? file.guard : file.once;
+    if (macro.empty() || !IsWithin(file.seen_in, &Branch::condition))
+      return false;
+    if (IsWithin(file.seen_in, &Branch::id)) return true;
+    spare_bytes_ += file.text.size();
+    if (spare_bytes_ <= search_.max_bytes / kSpareShare) return false;
+    out_ += "#ifndef " + macro + '\n';
+    PutError(name + " was skipped with another header; include it first");
+    out_ += "#endif\n";
+    return true;
   }
 
   // NOLINTBEGIN(misc-no-recursion): kMaxDepth bounds it.
-  void Expand(File& file, const std::string& name, bool on_disk, int depth) {
-    std::string& out = result_.text;
-    const bool guarded = !file.once.empty() || !file.guard.empty();
-    if (guarded && std::ranges::count(branches_, file.seen_in) > 0) return;
+  void Expand(File& file, const Place& place) {
+    if (failed() || LeaveOut(file, place.name)) return;
     // A second copy is how a guard that GuardOf doesn't know ends a cycle.
-    if (file.open == 2 || depth > kMaxDepth) {
-      out += "#error " +
-             Quoted(name + " includes itself, or includes nest too deeply") +
-             '\n';
-      return;
+    if (file.open == 2) return PutError(place.name + " includes itself");
+    if (place.depth > kMaxDepth) {
+      return PutError(place.name + " is included more than " +
+                      std::to_string(kMaxDepth) + " levels deep");
     }
+    if (std::exchange(file.copied, true)) Count(file.text, place.name);
     ++file.open;
     file.seen_in = branches_.back();
-    if (!file.once.empty()) {
-      out += "#ifndef " + file.once + "\n#define " + file.once + '\n';
-    }
-    Mark(1, name);
-
-    const size_t outer_branches = branches_.size();
-    bool in_guard = file.guard.empty();
-    bool shifted = false;
-    for (const SourceLine& line : file.lines) {
-      if (out.size() > kMaxBytes) Fail(name + " takes the source past 64 MiB");
-      if (failed()) return;
-      if (IsPragmaOnce(line) || (line.directive == "include" &&
-                                 Include(line, name, on_disk, depth))) {
-        Mark(line.next_number, name);
-        shifted = true;
-        continue;
-      }
-      out += line.text;
-      // A backslash at a file's end would join it to what follows.
-      if (&line == &file.lines.back()) out += "\n\n";
-
-      const bool ends = Continues(line) || Closes(line);
-      if (ends && branches_.size() > outer_branches) branches_.pop_back();
-      if (Continues(line) || (Opens(line) && std::exchange(in_guard, true))) {
-        branches_.push_back(++branch_count_);
-      }
-      if (ends && shifted) Mark(line.next_number, name);
-      if (line.directive == "undef") Forget(line.operand);
-    }
-    branches_.resize(outer_branches);
-    if (!file.once.empty()) out += "#endif\n";
+    if (!file.once.empty())
+      out_ += "#ifndef " + file.once + "\n#define " + file.once + '\n';
+    Mark(1, place.name);
+    CopyLines(file, place);
+    if (!file.once.empty()) out_ += "#endif\n";
     --file.open;
   }
 
-  // Returns false if the line is to stay.
-  bool Include(const SourceLine& line, const std::string& includer,
-               bool on_disk, int depth) {
-    const std::string& operand = line.operand;
-    const bool quoted = operand.starts_with('"');
-    const size_t end = operand.find(quoted ? '"' : '>', 1);
-    if ((!quoted && !operand.starts_with('<')) || end == std::string::npos)
-      return false;
-    const std::string name = operand.substr(1, end - 1);
-
-    for (const NamedText& text : search_.texts) {
-      if (text.name != name) continue;
-      const auto [entry, is_new] = files_.try_emplace(name);
-      if (is_new) Parse(text.text, name, entry->second);
-      Expand(entry->second, name, /*on_disk=*/false, depth + 1);
-      return true;
-    }
-    if (!quoted) return false;
-
-    for (const std::string& path : Candidates(name, includer, on_disk)) {
-      const std::string identity = IdentityOf(path);
-      if (identity.empty()) continue;
-      const auto [entry, is_new] = files_.try_emplace(identity);
-      File& file = entry->second;
-      if (is_new) {
-        Fail(ReadInto(path, file.contents));
-        Parse(file.contents, path, file);
+  void CopyLines(const File& file, const Place& place) {
+    const size_t outer_branches = branches_.size();
+    bool before_guard = !file.guard.empty();
+    bool shifted = false;
+    for (const SourceLine& line : SplitSourceLines(file.text)) {
+      // Each #line repeats a name, so they can outgrow the source.
+      if (out_.size() > 2 * search_.max_bytes)
+        Fail(PastTheLimit(place.name, search_.max_bytes));
+      if (failed()) return;
+      if (IsPragmaOnce(line) || Include(line, place)) {
+        Mark(line.next_number, place.name);
+        shifted = true;
+        continue;
       }
-      Expand(file, path, /*on_disk=*/true, depth + 1);
+      Copy(line, place);
+      // A backslash at a file's end would join it to what follows.
+      if (line.text.end() == file.text.end()) out_ += "\n\n";
+
+      const bool ends = Continues(line) || Closes(line);
+      if (ends && branches_.size() > outer_branches) branches_.pop_back();
+      if (Continues(line) || Opens(line)) {
+        const int id = ++branch_count_;
+        const bool is_guard = std::exchange(before_guard, false);
+        branches_.push_back({id, is_guard ? branches_.back().condition : id});
+      }
+      if (ends && shifted) Mark(line.next_number, place.name);
+      if (line.directive == "undef") Unguard(line.operand);
+    }
+    branches_.resize(outer_branches);
+  }
+
+  // Returns false if the line is to stay.
+  bool Include(const SourceLine& line, const Place& includer) {
+    if (!line.directive.starts_with("include")) return false;
+    const std::optional<HeaderName> header = HeaderNameAt(line.operand);
+    if (!header || line.directive != "include") {
+      has_unfollowed_include_ = true;
+      return false;
+    }
+    if (const NamedText* text = FindText(*header)) {
+      const auto [entry, is_new] = files_.try_emplace(header->name);
+      if (is_new) Parse(text->text, header->name, entry->second);
+      Expand(entry->second, {header->name, false, includer.depth + 1});
       return true;
     }
-    return false;
+
+    const std::vector<std::string> paths = FindFiles(*header, includer);
+    if (paths.empty()) return false;
+    const std::string& path = paths[0];
+    if (header->angled && !inlines_angled_) {
+      LeaveToCompiler(path);
+      return false;
+    }
+    took_angled_ |= header->angled;
+    const auto [entry, is_new] = files_.try_emplace(IdentityOf(path));
+    File& file = entry->second;
+    if (is_new) {
+      Fail(ReadInto(path, search_.max_bytes, file.contents));
+      Parse(file.contents, path, file);
+    }
+    Expand(file, {path, true, includer.depth + 1});
+    return true;
   }
   // NOLINTEND(misc-no-recursion)
 
-  std::vector<std::string> Candidates(const std::string& name,
-                                      const std::string& includer,
-                                      bool on_disk) const {
-    if (name.starts_with('/')) return {name};
-    std::vector<std::string> paths;
-    if (on_disk)
-      paths.push_back(includer.substr(0, includer.rfind('/') + 1) + name);
-    for (const std::string& folder : search_.folders) {
-      paths.push_back(folder == "." ? name : folder + '/' + name);
+  // Answers __has_include, since the compiler will look from another folder.
+  void Copy(const SourceLine& line, const Place& place) {
+    if (!AsksForHeader(line)) {
+      out_ += line.text;
+      return;
     }
+    std::string copy = '#' + line.directive + ' ';
+    for (std::string_view rest = line.operand; !rest.empty();) {
+      const std::string_view token = rest.substr(0, TokenSize(rest));
+      rest.remove_prefix(token.size());
+      std::string_view after = rest;
+      const std::optional<HeaderName> header =
+          token == kHasInclude ? ConsumeArgument(after) : std::nullopt;
+      if (header && (FindText(*header) || !FindFiles(*header, place).empty())) {
+        copy += "(1)";
+        rest = after;
+      } else {
+        copy += token;
+      }
+    }
+    out_ += copy;
+    out_.append(
+        std::ranges::count(line.text, '\n') - std::ranges::count(copy, '\n'),
+        '\n');
+  }
+
+  const NamedText* FindText(const HeaderName& header) const {
+    const auto found =
+        std::ranges::find(search_.texts, header.name, &NamedText::name);
+    return found == search_.texts.end() ? nullptr : &*found;
+  }
+
+  // In the order of the compiler's search.
+  std::vector<std::string> FindFiles(const HeaderName& header,
+                                     const Place& includer) const {
+    const std::string& name = header.name;
+    std::vector<std::string> paths;
+    if (name.starts_with('/')) {
+      paths.push_back(name);
+    } else {
+      const std::string& beside = includer.name;
+      if (includer.on_disk && !header.angled)
+        paths.push_back(beside.substr(0, beside.rfind('/') + 1) + name);
+      for (const std::string& folder : search_.folders)
+        paths.push_back(folder == "." ? name : folder + '/' + name);
+    }
+    std::erase_if(paths, [](const std::string& path) {
+      return IdentityOf(path).empty();
+    });
     return paths;
   }
 
-  void Forget(const std::string& macro) {
-    for (auto& [identity, file] : files_) {
-      if (file.guard == macro) file.seen_in = -1;
+  // From here on, no copy of the macro's files stands for another.
+  void Unguard(const std::string& macro) {
+    const auto [first, end] = files_by_guard_.equal_range(macro);
+    for (auto entry = first; entry != end; ++entry) entry->second->guard = {};
+    files_by_guard_.erase(first, end);
+  }
+
+  void LeaveToCompiler(const std::string& path) {
+    if (left_.insert(IdentityOf(path)).second) to_hash_.push_back(path);
+  }
+
+  // A file that can't be read is the compiler's to report, if it gets there.
+  void HashHeadersLeftToCompiler() {
+    while (!to_hash_.empty() && !failed()) {
+      const Place place = {std::move(to_hash_.back()), true};
+      to_hash_.pop_back();
+      std::string text;
+      if (!ReadInto(place.name, search_.max_bytes, text).empty()) continue;
+      out_ += "// " + std::to_string(std::hash<std::string>()(text)) + ' ' +
+              Quoted(place.name) + '\n';
+      for (const SourceLine& line :
+           SplitSourceLines(WithoutMarkAndPadding(text))) {
+        if (!line.directive.starts_with("include")) continue;
+        // #include_next may mean any of them.
+        if (const auto header = HeaderNameAt(line.operand)) {
+          for (const std::string& path : FindFiles(*header, place))
+            LeaveToCompiler(path);
+        }
+      }
     }
   }
 
   const IncludeSearch& search_;
-  std::map<std::string, File> files_;
-  std::vector<int> branches_ = {0};  // Those that enclose the current line.
+  const bool inlines_angled_;
+  std::string out_;
+  std::string error_;
+
+  std::map<std::string, File> files_;  // By identity, or a text's name.
+  std::multimap<std::string, File*> files_by_guard_;
+  std::vector<Branch> branches_ = {{0, 0}};  // Around the current line.
   int branch_count_ = 0;
-  InlinedSource result_;
+  size_t bytes_ = 0;        // Of the source and each copy of a header.
+  size_t spare_bytes_ = 0;  // See kSpareShare.
+
+  bool took_angled_ = false;
+  bool has_unfollowed_include_ = false;
+  std::set<std::string> left_;  // Identities of headers left to the compiler.
+  std::vector<std::string> to_hash_;
 };
 
 }  // namespace
 
 InlinedSource InlineIncludes(std::string_view text, std::string_view path,
                              const IncludeSearch& search) {
-  return Inliner(search).Run(text, std::string(path));
+  {
+    Inliner inliner(search, /*inlines_angled=*/true);
+    InlinedSource source = inliner.Run(text, std::string(path));
+    if (!inliner.gave_up()) return source;
+  }
+  return Inliner(search, /*inlines_angled=*/false).Run(text, std::string(path));
 }
 
 InlinedSource InlineIncludesOfFile(const std::string& path,
                                    const IncludeSearch& search) {
   std::string text;
-  std::string error = ReadInto(path, text);
+  std::string error = ReadInto(path, search.max_bytes, text);
   if (!error.empty()) return {.text = "", .error = std::move(error)};
   return InlineIncludes(text, path, search);
+}
+
+bool NamesHeaders(std::string_view text) {
+  for (const SourceLine& line : SplitSourceLines(WithoutMarkAndPadding(text))) {
+    if (line.directive == "include" || AsksForHeader(line)) return true;
+  }
+  return false;
 }
 
 }  // namespace stream_executor::inline v1::internal

@@ -1,15 +1,21 @@
 // Replaces a source's includes by their text, and leaves all other directives
 // to the compiler. #line directives keep each file's name and line numbers.
 //
-// A quoted include is looked for beside its includer, then in `folders`. One in
-// angle brackets is replaced only if it is among `texts`. Those that aren't
-// found stay, since they may be a compiler's own or lie in a false #if.
+// A quoted name is looked for beside its includer, then in `folders`, and one
+// in angle brackets in `folders`. `__has_include` of a name that is found
+// becomes true. Names that aren't found stay, since they may be a compiler's
+// own or lie in a false #if.
+//
+// A large library may not survive inlining. So if the result would pass 1 MiB,
+// or hold `#include MACRO` or `#include_next`, angled includes stay too, and
+// comments give a hash of each file that they lead to.
 //
 // The build runs this as a tool too, so it needs only the standard library.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_SOURCE_INLINE_INCLUDES_H_
 #define STREAM_EXECUTOR_PLATFORM_SOURCE_INLINE_INCLUDES_H_
 
+#include <cstddef>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +30,8 @@ struct NamedText {
 struct IncludeSearch {
   std::span<const NamedText> texts = {};  // These hide files of their names.
   std::span<const std::string> folders = {};
+  // For the source and each copy of a header. The lesser bounds scale with it.
+  size_t max_bytes = size_t{64} << 20;
 };
 
 struct InlinedSource {
@@ -36,6 +44,9 @@ InlinedSource InlineIncludes(std::string_view text, std::string_view path,
                              const IncludeSearch& search);
 InlinedSource InlineIncludesOfFile(const std::string& path,
                                    const IncludeSearch& search);
+
+// Whether `text` includes a header, or asks whether there is one.
+bool NamesHeaders(std::string_view text);
 
 }  // namespace stream_executor::inline v1::internal
 

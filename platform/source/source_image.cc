@@ -1,6 +1,5 @@
 #include "stream_executor/platform/source/source_image.h"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
@@ -9,7 +8,6 @@
 #include "stream_executor/platform/module_spec.h"
 #include "stream_executor/platform/source/embedded_headers.h"
 #include "stream_executor/platform/source/inline_includes.h"
-#include "stream_executor/platform/source/source_lines.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -35,14 +33,7 @@ bool IsSourceFormat(std::string_view format) {
          format == image_format::kHipSource;
 }
 
-bool IncludesOwnFiles(std::string_view text) {
-  return std::ranges::any_of(
-      SplitSourceLines(text), [](const SourceLine& line) {
-        return line.directive == "include" &&
-               (line.operand.starts_with('"') ||
-                line.operand.starts_with("<stream_executor/"));
-      });
-}
+bool IncludesOwnFiles(std::string_view text) { return NamesHeaders(text); }
 
 absl::StatusOr<std::string> MakeSelfContained(
     std::string_view text, std::string_view path,

@@ -3,6 +3,7 @@
 
 #include "stream_executor/platform/source/source_image.h"
 
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,6 +32,11 @@ class SourceImage : public testing::Test {
 
   static void Write(const std::string& path, std::string_view text) {
     ASSERT_TRUE((std::ofstream(path, std::ios::binary) << text).flush());
+  }
+
+  // With its line break, it has that many bytes.
+  static std::string Comment(size_t bytes) {
+    return "/*" + std::string(bytes - 5, ' ') + "*/\n";
   }
 
   // The tokens and the errors, without the spaces between them.
@@ -106,6 +112,90 @@ TEST_F(SourceImage, GuardedHeaderComesOnceWhicheverBranchIsTaken) {
   }
 }
 
+TEST_F(SourceImage, HeaderInsideASkippedGuardComesLater) {
+  Write("app/guard.h", "#ifndef B\n#define B\nguarded\n#endif\n");
+  Write("app/once.h", "#pragma once\nonce\n");
+  for (const char* value : {"", " 1", " 16"}) {
+    Write("app/c.h", absl::StrCat("#ifndef TILE\n#define TILE", value,
+                                  "\n#include \"guard.h\"\n"
+                                  "#include \"once.h\"\n#endif\n"));
+    const std::string text =
+        "#include \"c.h\"\nmiddle\n#include \"guard.h\"\n#include \"once.h\"\n";
+    ExpectSameMeaning(text);
+    ExpectSameMeaning(text, "-DTILE=32");
+    ExpectSameMeaning("#define TILE 8\n" + text);
+  }
+}
+
+TEST_F(SourceImage, UndefinedGuardLetsAHeaderInAgain) {
+  Write("app/b.h", "#ifndef B\n#define B\nb\n#endif\n");
+  Write("app/once.h", "#pragma once\n#include \"b.h\"\n");
+  ExpectSameMeaning(
+      "#ifdef A\n#include \"once.h\"\n#endif\n#undef B\n"
+      "#include \"once.h\"\n#include \"b.h\"\n",
+      "-DA");
+}
+
+TEST_F(SourceImage, HasIncludeLooksWhereTheIncludeWould) {
+  Write("app/v.h", "v\n");
+  Write("app/sub/w.h", "");
+  Write("app/sub/a.h", "#if __has_include(\"w.h\")\nw\n#endif\n");
+  Write("lib/far.h", "");
+  ExpectSameMeaning(R"x(
+#if defined(__has_include) && __has_include("v.h")
+#include "v.h"
+#else
+no_v
+#endif
+#include "sub/a.h"
+#if __has_include("w.h") || __has_include(<v.h>)
+wrong
+#elif __has_include /* two
+  lines */ ( "v.h" )and \
+  __has_include(<far.h>) && __has_include(<stddef.h>)
+right __LINE__
+#endif
+#define HAS_V __has_include("v.h")
+#define TEXT "__has_include(<far.h>)"
+#if HAS_V
+TEXT
+#endif)x");
+  EXPECT_EQ(Alone(Inlined("#if __has_include(<stream_executor/platform/"
+                          "portable_kernel.h>)\nyes\n#endif")),
+            "yes");
+}
+
+TEST_F(SourceImage, AngledIncludeComesFromTheFoldersOnly) {
+  Write("app/my.h", "beside\n");
+  Write("lib/my.h", "#pragma once\nmine __FILE__\n");
+  ExpectSameMeaning(
+      "#include <my.h>\n#include \"../lib/my.h\"\n#include <stddef.h>\n");
+}
+
+TEST_F(SourceImage, LibraryThatCantBeInlinedIsHashed) {
+  Write("lib/once.h", "#pragma once\nonce\n");
+  Write("lib/top.h", "#include \"once.h\"\n#include \"inner.h\"\n");
+  const std::string text = "#include <top.h>\n";
+  for (const std::string& obstacle : std::vector<std::string>{
+           "#define NAME <once.h>\n#include NAME\n",
+           "#include_next <stddef.h>\n", Comment(1 << 20)}) {
+    Write("lib/inner.h", obstacle + "one\n");
+    const std::string before = Inlined(text, "app/k.cc", {"-Ilib"});
+    EXPECT_TRUE(absl::StrContains(before, text));
+    ExpectSameMeaning(text, "-Ilib");
+    EXPECT_EQ(Inlined(text, "app/k.cc", {"-Ilib"}), before);
+    Write("lib/inner.h", obstacle + "two\n");
+    EXPECT_NE(Inlined(text, "app/k.cc", {"-Ilib"}), before);
+  }
+}
+
+TEST_F(SourceImage, OpenCLTextIsPreparedIfItNamesAHeader) {
+  EXPECT_TRUE(IncludesOwnFiles("\xEF\xBB\xBF#include \"a.h\""));
+  EXPECT_TRUE(IncludesOwnFiles("\n#include <a.h>"));
+  EXPECT_TRUE(IncludesOwnFiles("#if __has_include(\"a.h\")\n#endif"));
+  EXPECT_FALSE(IncludesOwnFiles("// #include \"a.h\"\n#define A"));
+}
+
 TEST_F(SourceImage, UnguardedHeaderComesEachTime) {
   Write("app/row.h",
         "#ifndef SEEN\n#define SEEN\nfirst\n#else\nagain\n#endif\n");
@@ -130,6 +220,25 @@ TEST_F(SourceImage, SharedHeadersDontMultiply) {
   EXPECT_LT(Inlined("#include \"0.h\"").size(), 10'000);
 }
 
+TEST_F(SourceImage, HeadersThatShareHeadersDontMultiplyOrVanish) {
+  for (int i = 0; i < 40; ++i) {
+    for (const char* side : {"a", "b"}) {
+      Write(
+          absl::StrCat("app/", side, i),
+          absl::StrCat("#ifndef H", side, i, "\n#define H", side, i, "\n",
+                       Comment(2000), "#include \"a", i + 1, "\"\n#include \"b",
+                       i + 1, "\"\n", side, i, "\n#endif\n"));
+    }
+  }
+  Write("app/a40", "");
+  Write("app/b40", "");
+  const std::string text = "#include \"a0\"\n#include \"b0\"\n";
+  EXPECT_LT(Inlined(text).size(), 1 << 20);
+  ExpectSameMeaning(text);
+  EXPECT_TRUE(absl::StrContains(Alone(Inlined(text), "-DHa0"),
+                                "app/a1wasskippedwithanotherheader"));
+}
+
 TEST_F(SourceImage, MissingIncludeFailsAtTheUsersLineOnlyIfReached) {
   const std::string text =
       Inlined("\n#ifdef A\n#include \"absent.h\"\n#endif\nok");
@@ -141,6 +250,52 @@ TEST_F(SourceImage, EndlessCycleIsAnError) {
   Write("app/a.h", "#include \"a.h\"\n");
   EXPECT_TRUE(absl::StrContains(Alone(Inlined("#include \"a.h\"")),
                                 "app/a.hincludesitself"));
+}
+
+TEST_F(SourceImage, IncludesNest200LevelsDeep) {
+  for (int i = 0; i < 200; ++i)
+    Write(absl::StrCat("app/", i), absl::StrCat("#include \"", i + 1, "\""));
+  Write("app/200", "bottom");
+  EXPECT_EQ(Alone(Inlined("#include \"1\"")), "bottom");
+  EXPECT_TRUE(absl::StrContains(Alone(Inlined("#include \"0\"")),
+                                "app/200isincludedmorethan200levelsdeep"));
+}
+
+TEST_F(SourceImage, SourceAndEachCopyOfAHeaderFitIn64MiB) {
+  const auto past_the_limit = [](const std::string& name) {
+    return absl::InvalidArgumentError(
+        name + " takes the source past its limit of 67108864 bytes");
+  };
+  // A comment after an include counts, though it isn't copied.
+  Write("app/b.h", "");
+  const std::string include = "#include \"b.h\" ";
+  Write("app/a.h", include + Comment((31 << 20) - include.size()));
+  std::string text = "#include \"a.h\"\n#include \"a.h\"\n";
+  text.insert(0, Comment((2 << 20) - text.size()));
+  EXPECT_EQ(MakeSelfContained(text, "app/k.cc", {}).status(), absl::OkStatus());
+  EXPECT_EQ(MakeSelfContained(text + ' ', "app/k.cc", {}).status(),
+            past_the_limit("app/a.h"));
+
+  EXPECT_EQ(
+      MakeSelfContained(std::string((64 << 20) + 1, '\n'), "", {}).status(),
+      past_the_limit("<source>"));
+  ASSERT_EQ(truncate("app/a.h", off_t{4} << 30), 0);
+  EXPECT_EQ(MakeSelfContained(text, "app/k.cc", {}).status(),
+            past_the_limit("app/a.h"));
+  ASSERT_EQ(unlink("app/a.h"), 0);
+}
+
+TEST_F(SourceImage, ManyLinesFitUnderACapOnMemory) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "ASan needs more address space than the cap";
+#endif
+  const auto run = [] {
+    const rlimit cap = {1'000'000'000, 1'000'000'000};
+    const std::string text(16 << 20, '\n');
+    return setrlimit(RLIMIT_AS, &cap) == 0 && !IncludesOwnFiles(text) &&
+           MakeSelfContained(text, "", {}).ok();
+  };
+  EXPECT_EXIT(_exit(run() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(SourceImage, FileNameStaysText) {

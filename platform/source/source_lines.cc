@@ -1,12 +1,12 @@
 #include "stream_executor/platform/source/source_lines.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace stream_executor::inline v1::internal {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\f\v";
+constexpr size_t kMaxRawDelimiter = 16;
 
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
@@ -15,7 +15,7 @@ bool IsWordCharacter(char c) {
 }
 
 std::string_view Trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpaces)));
+  text = WithoutLeadingSpaces(text);
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
 }
 
@@ -55,17 +55,18 @@ size_t WordSize(std::string_view text) {
   const bool raw = word == "R" || word == "LR" || word == "uR" ||
                    word == "UR" || word == "u8R";
   if (!raw || !text.substr(size).starts_with('"')) return size;
-  const size_t open = text.find_first_of("(\n", size);
+  const size_t open =
+      text.substr(0, size + kMaxRawDelimiter + 2).find_first_of("(\n", size);
   if (open == std::string_view::npos || text[open] != '(') return size;
   std::string end = ")";
   end.append(text.substr(size + 1, open - size - 1)).push_back('"');
   return SizeThrough(text, end, open);
 }
 
-// Takes one line off `text`, and puts it in `code` without its comments.
+// Takes one line off `text`. `code` gets a directive without its comments, and
+// of any other line only the first character of its first token.
 std::string_view TakeLine(std::string_view& text, std::string& code) {
   const std::string_view start = text;
-  code.clear();
   while (!text.empty() && text[0] != '\n') {
     size_t size = 1;
     if (const size_t splice = SpliceSize(text)) {
@@ -74,11 +75,14 @@ std::string_view TakeLine(std::string_view& text, std::string& code) {
       size = SizeInLine(text, '\n');
     } else if (text.starts_with("/*")) {
       size = SizeThrough(text, "*/", 2);
-      code += ' ';
+      if (code.starts_with('#')) code += ' ';
     } else {
-      if (text[0] == '"' || text[0] == '\'') size = SizeInLine(text, text[0]);
-      if (IsWordCharacter(text[0])) size = WordSize(text);
-      code += text.substr(0, size);
+      size = TokenSize(text);
+      if (code.starts_with('#')) {
+        code += text.substr(0, size);
+      } else if (code.empty()) {
+        code = WithoutLeadingSpaces(text.substr(0, 1));
+      }
     }
     text.remove_prefix(size);
   }
@@ -88,26 +92,30 @@ std::string_view TakeLine(std::string_view& text, std::string& code) {
 
 }  // namespace
 
-std::vector<SourceLine> SplitSourceLines(std::string_view text) {
-  std::vector<SourceLine> lines;
-  std::string buffer;
-  for (int number = 1; !text.empty();) {
-    SourceLine line;
-    line.text = TakeLine(text, buffer);
-    number += static_cast<int>(std::ranges::count(line.text, '\n'));
-    line.next_number = number;
-    std::string_view code = Trimmed(buffer);
-    line.blank = code.empty();
-    if (code.starts_with('#')) {
-      code = Trimmed(code.substr(1));
-      const size_t size =
-          std::ranges::find_if_not(code, IsWordCharacter) - code.begin();
-      line.directive = code.substr(0, size);
-      line.operand = Trimmed(code.substr(size));
-    }
-    lines.push_back(std::move(line));
+SourceLines& SourceLines::operator++() {
+  std::string code;
+  line_.text = TakeLine(rest_, code);
+  line_.next_number += std::ranges::count(line_.text, '\n');
+  line_.blank = code.empty();
+  line_.directive.clear();
+  line_.operand.clear();
+  if (code.starts_with('#')) {
+    const std::string_view words = Trimmed(std::string_view(code).substr(1));
+    const size_t size =
+        std::ranges::find_if_not(words, IsWordCharacter) - words.begin();
+    line_.directive = words.substr(0, size);
+    line_.operand = Trimmed(words.substr(size));
   }
-  return lines;
+  return *this;
+}
+
+size_t TokenSize(std::string_view code) {
+  if (code[0] == '"' || code[0] == '\'') return SizeInLine(code, code[0]);
+  return IsWordCharacter(code[0]) ? WordSize(code) : 1;
+}
+
+std::string_view WithoutLeadingSpaces(std::string_view code) {
+  return code.substr(std::min(code.size(), code.find_first_not_of(kSpaces)));
 }
 
 }  // namespace stream_executor::inline v1::internal
