@@ -5,8 +5,15 @@ load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
 se_cc_library(
     name = "targets",
     testonly = True,
-    srcs = ["targets.cc"],
-    hdrs = ["targets.h"],
+    srcs = [
+        "require.h",
+        "source_target.cc",
+        "targets.cc",
+    ],
+    hdrs = [
+        "source_target.h",
+        "targets.h",
+    ],
     deps = [
         "//backends/opencl:program_layout",
         "//platform/backend:disk_cache",
@@ -19,6 +26,8 @@ se_cc_library(
         "//platform/images:ptx_overlap",
         "//platform/images:spirv",
         "//platform/images:symbol_names",
+        "//platform/kernels:host_library",
+        "//platform/source:inliner",
         "//tools/plan",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/types:span",
@@ -58,6 +67,8 @@ se_cc_test(
             "seeds/*",
         ],
     ) + [
+        "//conformance/kernels:sources",
+        "//platform:portable_kernel.h",
         "//platform/images:samples",
         "//tests/end_to_end:testdata",
         "//tests/plans",

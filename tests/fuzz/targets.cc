@@ -3,8 +3,6 @@
 #include <glob.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/opencl/internal/program_layout.h"
@@ -18,16 +16,13 @@
 #include "stream_executor/platform/images/ptx_overlap.h"
 #include "stream_executor/platform/images/spirv.h"
 #include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/platform/kernels/host_library.h"
+#include "stream_executor/tests/fuzz/require.h"
+#include "stream_executor/tests/fuzz/source_target.h"
 #include "stream_executor/tools/plan/loaded_plan.h"
 
 namespace stream_executor::inline v1::fuzz {
 namespace {
-
-void Require(bool kept, const char* promise) {
-  if (kept) return;
-  std::fprintf(stderr, "broken promise: %s\n", promise);
-  std::abort();
-}
 
 void RequireWithin(std::string_view part, std::string_view whole) {
   Require(part.empty() ||
@@ -55,6 +50,20 @@ bool LookUpIn(const absl::StatusOr<images::ImageInfo>& info) {
       .Find("ns::scale<float>(const float*)")
       .IgnoreError();
   return true;
+}
+
+// The questions that are put to an image whose format isn't known.
+bool Format(std::string_view input) {
+  const bool is_elf = images::IsElf(input);
+  const int gpu_objects = (images::IsCubin(input) ? 1 : 0) +
+                          (images::IsAmdgpuCodeObject(input) ? 1 : 0);
+  const absl::Status host = kernels::CheckHostObject(input);
+  if (!host.ok() && !absl::IsFailedPrecondition(host))
+    Taken(absl::StatusOr<bool>(host));
+  Require(gpu_objects + (host.ok() ? 1 : 0) <= (is_elf ? 1 : 0),
+          "an object is ELF, and for one kind of machine");
+  return is_elf || images::IsFatbin(input) || images::IsOffloadBundle(input) ||
+         images::IsPtx(input) || images::IsSpirv(input);
 }
 
 bool Elf(std::string_view input) {
@@ -219,16 +228,22 @@ bool OpenClLayout(std::string_view input) {
 
 }  // namespace
 
+std::vector<std::string> FilesLike(std::string_view pattern) {
+  std::vector<std::string> files;
+  glob_t found = {};
+  if (glob(std::string(pattern).c_str(), GLOB_BRACE, nullptr, &found) == 0)
+    files.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return files;
+}
+
 std::vector<std::string> Target::SeedFiles() const {
   std::vector<std::string> patterns(samples.begin(), samples.end());
   patterns.push_back(absl::StrCat("tests/fuzz/findings/", name, "-*"));
   std::vector<std::string> files;
   for (const std::string& pattern : patterns) {
-    glob_t found = {};
-    if (glob(pattern.c_str(), GLOB_BRACE, nullptr, &found) == 0)
-      files.insert(files.end(), found.gl_pathv,
-                   found.gl_pathv + found.gl_pathc);
-    globfree(&found);
+    for (std::string& file : FilesLike(pattern))
+      files.push_back(std::move(file));
   }
   return files;
 }
@@ -241,6 +256,10 @@ absl::Span<const Target> Targets() {
   constexpr std::string_view kPtx =
       "{platform/images/testdata,tests/plans/{triton_softmax,xla_heat}}/*.ptx";
   static const auto* const kTargets = new std::vector<Target>{
+      {"format",
+       Format,
+       {"platform/images/testdata/*.{bundle,cubin,fatbin,hsaco,ptx}",
+        "tests/fuzz/seeds/*.{bundle,spv}"}},
       {"elf", Elf, {kCubins, kHsacos}},
       {"cubin", Cubin, {kCubins}},
       {"fatbin", Fatbin, {"platform/images/testdata/*.fatbin"}},
@@ -251,13 +270,23 @@ absl::Span<const Target> Targets() {
        {"{platform/images/testdata,tests/fuzz/seeds}/*.bundle"}},
       {"amdgpu_notes", AmdgpuNotes, {kHsacos}},
       {"spirv", Spirv, {"tests/fuzz/seeds/*.spv"}},
-      {"npy", Npy, {"tools/arrays/testdata/*.npy"}},
+      {"npy",
+       Npy,
+       {"tools/arrays/testdata/*.npy"},
+       "tools/arrays/testdata/{object,string,structured}.npy"},
       {"plan",
        Plan,
        {"tests/{fuzz/seeds,end_to_end/testdata,plans/{triton_*,xla_norm*}}/"
-        "*.json"}},
+        "*.json"},
+       // Their arrays aren't of the one shape that Plan makes up.
+       "tests/plans/{triton_*,xla_norm*}/*.json"},
       {"cache_entry", CacheEntry, {"tests/fuzz/seeds/*.change"}},
       {"opencl_layout", OpenClLayout, {"tests/fuzz/seeds/*.layout"}},
+      {"source",
+       Source,
+       {"tests/fuzz/seeds/*.source",
+        "{conformance/kernels,tests/end_to_end/testdata}/*.cc",
+        "platform/images/testdata/*.{cu,hip}", "platform/portable_kernel.h"}},
   };
   return *kTargets;
 }

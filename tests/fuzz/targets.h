@@ -20,7 +20,11 @@ struct Target {
   // Returns whether the parser took the input. Aborts if it broke a promise.
   bool (*parse)(std::string_view input);
   std::vector<std::string_view> samples;  // Shell patterns.
+  std::string_view refused_samples = {};  // Those that it must refuse.
 };
+
+// The files that a shell pattern matches.
+std::vector<std::string> FilesLike(std::string_view pattern);
 
 absl::Span<const Target> Targets();
 
