@@ -62,6 +62,7 @@ se_cc_test(
     deps = [
         ":embedded",
         ":scale",
+        "//platform/backend:read_file",
         "@com_google_googletest//:gtest_main",
     ],
 )

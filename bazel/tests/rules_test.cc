@@ -1,6 +1,4 @@
 #include <cstdint>
-#include <fstream>
-#include <iterator>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -10,6 +8,7 @@
 #include "gtest/gtest.h"
 #include "stream_executor/bazel/tests/embedded.h"
 #include "stream_executor/bazel/tests/scale.h"
+#include "stream_executor/platform/backend/read_file.h"
 
 namespace rules_test {
 namespace {
@@ -19,9 +18,10 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 std::string Read(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  EXPECT_TRUE(file) << path;
-  return {std::istreambuf_iterator<char>(file), {}};
+  const absl::StatusOr<std::string> bytes =
+      stream_executor::internal::ReadFile(path, /*max_bytes=*/1 << 20);
+  EXPECT_TRUE(bytes.ok()) << bytes.status();
+  return bytes.value_or("");
 }
 
 std::vector<std::string> Images(std::string_view format) {

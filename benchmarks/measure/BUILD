@@ -4,7 +4,11 @@ se_cc_library(
     name = "measure",
     srcs = ["measure.cc"],
     hdrs = ["measure.h"],
-    implementation_deps = ["//bazel/third_party:json"],
+    implementation_deps = [
+        "//platform/layers/trace:quoted",
+        "@com_google_absl//absl/strings",
+        "@com_google_absl//absl/strings:str_format",
+    ],
     visibility = ["//:__subpackages__"],
     deps = [
         "@com_google_absl//absl/functional:function_ref",

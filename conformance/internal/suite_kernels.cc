@@ -2,14 +2,15 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
 #include "stream_executor/conformance/kernels/small.h"
 #include "stream_executor/conformance/kernels/stateful.h"
 #include "stream_executor/conformance/kernels/stateless.h"
+#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/images/image_info.h"
 
 namespace stream_executor::inline v1::conformance {
 
@@ -37,14 +38,12 @@ absl::StatusOr<SuiteKernels> ReadSuiteKernels(const std::string& folder) {
       if (file.stem() != kModuleNames[module] || extension.size() < 2 ||
           extension == ".cc")
         continue;
-      std::ifstream in(file, std::ios::binary);
-      if (!in || !std::filesystem::is_regular_file(file, error)) {
-        return absl::InvalidArgumentError(
-            absl::StrFormat("can't read the image '%s'", file.string()));
-      }
-      specs[module].AddImageInMemory(
-          extension.substr(1),
-          std::string(std::istreambuf_iterator<char>(in), {}));
+      absl::StatusOr<std::string> image =
+          internal::ReadFile(file, images::kMaxImageBytes);
+      // kNotFound would mean that the device is missing.
+      if (!image.ok())
+        return absl::InvalidArgumentError(image.status().message());
+      specs[module].AddImageInMemory(extension.substr(1), *std::move(image));
     }
     if (specs[module].images().empty() && kModuleNames[module] != "stateful") {
       return absl::InvalidArgumentError(absl::StrFormat(

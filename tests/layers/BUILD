@@ -40,6 +40,7 @@ se_cc_library(
         "//bazel/third_party:json",
         "//platform/backend:disk_cache",
         "//platform/backend:forwarding",
+        "//platform/layers/trace:quoted",
         "//runtime",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/synchronization",

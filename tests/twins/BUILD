@@ -7,6 +7,8 @@ se_cc_library(
     hdrs = ["twins.h"],
     visibility = ["//:__subpackages__"],
     deps = [
+        "//platform/backend:read_file",
+        "//platform/images:image_info",
         "//platform/internal:status_macros",
         "@com_google_absl//absl/status",
         "@com_google_absl//absl/status:statusor",

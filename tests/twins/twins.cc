@@ -1,13 +1,13 @@
 #include "stream_executor/tests/twins/twins.h"
 
 #include <cstdlib>
-#include <fstream>
-#include <iterator>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/images/image_info.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::twins {
@@ -17,12 +17,11 @@ absl::StatusOr<std::string> Read(std::string_view root, std::string_view path) {
   const std::string full = root.empty() || path.starts_with('/')
                                ? std::string(path)
                                : absl::StrCat(root, "/", path);
-  std::ifstream file(full, std::ios::binary);
-  if (!file) {
-    return absl::NotFoundError(absl::StrCat(
-        "can't open ", full, "; list its manifest in the test's data"));
-  }
-  return std::string(std::istreambuf_iterator<char>(file), {});
+  absl::StatusOr<std::string> bytes =
+      internal::ReadFile(full, images::kMaxImageBytes);
+  if (!absl::IsNotFound(bytes.status())) return bytes;
+  return absl::NotFoundError(absl::StrCat(
+      bytes.status().message(), "; list its manifest in the test's data"));
 }
 
 }  // namespace
