@@ -5,8 +5,8 @@
 
 load("//bazel:defs.bzl", "se_cc_test")
 
-def se_conformance_test(name, platform, deps, ordinal = 0, filter = "", args = [], **kwargs):
-    """A test that fails if a case fails or the device is missing.
+def se_conformance_test(name, platform, deps, ordinal = 0, filter = "", max_skipped = None, args = [], **kwargs):
+    """A test that fails if a case fails, too many skip, or the device is missing.
 
     Args:
       name: The test's name.
@@ -15,9 +15,12 @@ def se_conformance_test(name, platform, deps, ordinal = 0, filter = "", args = [
       deps: The backend, and whatever else must be linked.
       ordinal: The device.
       filter: The cases to run, as in SuiteOptions::filter. Bazel's --test_filter replaces it.
+      max_skipped: How many cases may skip, so that a lost capability is noticed. Any by default.
       args: More flags: --kernels=FOLDER, --timeout=30s, --in_process, --verbose.
       **kwargs: For cc_test, such as `env`, `data`, `size` and `tags`.
     """
+    if max_skipped != None:
+        args = ["--max_skipped={}".format(max_skipped)] + args
     se_cc_test(
         name = name,
         args = ["--platform=" + platform, "--ordinal={}".format(ordinal), "'--filter={}'".format(filter)] + args,

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include <optional>
 #include <string>
 
 #include "absl/flags/flag.h"
@@ -14,6 +15,8 @@
 ABSL_FLAG(std::string, platform, "gpu", "A platform, or gpu for any GPU");
 ABSL_FLAG(int, ordinal, 0, "The device");
 ABSL_FLAG(std::string, filter, "", "The cases to run");
+ABSL_FLAG(std::optional<unsigned>, max_skipped, std::nullopt,
+          "Fail if more cases skip");
 ABSL_FLAG(std::string, kernels, "", "A folder of the suite's images");
 ABSL_FLAG(absl::Duration, timeout, absl::Seconds(120), "For each case");
 ABSL_FLAG(bool, in_process, false, "Start no child process, as for a debugger");
@@ -35,6 +38,23 @@ Platform* FindGpu(int& ordinal, std::string& reasons) {
         count.ok() ? "no device is a GPU" : count.status().message());
   }
   return nullptr;
+}
+
+absl::StatusOr<Report> RunAndCountSkips(Platform& platform,
+                                        const SuiteOptions& options) {
+  absl::StatusOr<Report> report = RunSuite(platform, options);
+  const std::optional<unsigned> most = absl::GetFlag(FLAGS_max_skipped);
+  if (!report.ok() || !most) return report;
+  if (const unsigned skipped = report->count(Outcome::kSkipped);
+      skipped > *most) {
+    report->cases.push_back(
+        {.name = "suite.SkipsNoMoreThanExpected",
+         .outcome = Outcome::kFailed,
+         .message = absl::StrCat("max_skipped is ", *most, ", but ", skipped,
+                                 " skipped: the device may have lost a "
+                                 "capability")});
+  }
+  return report;
 }
 
 absl::StatusOr<Report> RunFromFlags() {
@@ -59,11 +79,11 @@ absl::StatusOr<Report> RunFromFlags() {
     const absl::StatusOr<Platform*> platform =
         PluginRegistry::Global().PlatformWithName(name);
     if (!platform.ok()) return platform.status();
-    return RunSuite(**platform, options);
+    return RunAndCountSkips(**platform, options);
   }
   std::string reasons = "this machine has no GPU";
   if (Platform* gpu = FindGpu(options.ordinal, reasons))
-    return RunSuite(*gpu, options);
+    return RunAndCountSkips(*gpu, options);
   return Report{.platform = name,
                 .device = "none",
                 .cases = {{.name = "suite.PassesOnARealGpu",

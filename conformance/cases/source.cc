@@ -18,11 +18,23 @@ MultiModuleLoaderSpec SourceSpec(std::string text) {
   return MultiModuleLoaderSpec().AddSourceInMemory(std::move(text));
 }
 
+// The code alone won't do: a driver that refuses the compiler's output has it
+// too. A plugin that takes source and lacks its compiler says "no compiler".
+bool LacksCompiler(const absl::Status& status) {
+  for (const char* words :
+       {"not a format of this platform", "no compiler", "no C++ compiler",
+        "compiling source needs", "no longer compiles for"}) {
+    if (status.message().find(words) != std::string_view::npos)
+      return absl::IsFailedPrecondition(status);
+  }
+  return false;
+}
+
 absl::StatusOr<ModuleHandle> TryToLoad(Case& t,
                                        const MultiModuleLoaderSpec& spec) {
   absl::StatusOr<ModuleHandle> module = t.executor.LoadModule(spec);
   t.Require(
-      !absl::IsFailedPrecondition(module.status()),
+      !LacksCompiler(module.status()),
       "the device has no compiler: " + std::string(module.status().message()));
   if (module.ok())
     t.Keep(std::make_unique<ScopedModuleHandle>(&t.executor, *module));
@@ -55,6 +67,17 @@ CASE(source, HeadersBesideTheFileArePartOfItsIdentity) {
   for (const int value : {5, 6}) {
     t.WriteFile("value.h", "#define VALUE " + std::to_string(value));
     EXPECT_EQ(t.Call(MUST(TryToLoad(t, spec)), "answer"), value);
+  }
+}
+
+CASE(source, HeadersInAngleBracketsArePartOfItsIdentity) {
+  for (const int value : {7, 8}) {
+    const std::string header =
+        t.WriteFile("value.h", "#define VALUE " + std::to_string(value));
+    const ModuleHandle module = MUST(TryToLoad(
+        t, SourceSpec("#include <value.h>\n" + Answering("VALUE"))
+               .AddCompilerOption("-I" + header.substr(0, header.rfind('/')))));
+    EXPECT_EQ(t.Call(module, "answer"), value);
   }
 }
 

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_test")
+load("//bazel:defs.bzl", "se_cc_binary", "se_cc_test")
 
 # The bugs crash and race on purpose.
 se_cc_test(
@@ -20,5 +20,26 @@ se_cc_test(
         "//platform/backend:forwarding",
         "//platform/internal:status_macros",
         "@com_google_googletest//:gtest",
+    ],
+)
+
+se_cc_binary(
+    name = "conform",
+    testonly = True,
+    deps = [
+        "//backends/host",
+        "//conformance:test_main",
+    ],
+)
+
+sh_test(
+    name = "max_skipped_test",
+    size = "small",
+    srcs = ["max_skipped_test.sh"],
+    args = ["$(rootpath :conform)"],
+    data = [":conform"],
+    tags = [
+        "no-asan",
+        "no-tsan",
     ],
 )

@@ -63,6 +63,8 @@ class BuggyExecutor : public ForwardingExecutor {
 
   absl::StatusOr<std::unique_ptr<ModuleInterface>> LoadImage(
       const internal::Image& image, size_t part) override {
+    if (Has(Bug::kCompiledSourceRefused) && image.format == "source")
+      return absl::FailedPreconditionError("the code is for another device");
     SE_ASSIGN_OR_RETURN(auto module, inner().LoadImage(image, part));
     const bool stateful = module->contents().stateful;
     auto slot =

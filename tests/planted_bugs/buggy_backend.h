@@ -15,6 +15,7 @@ enum class Bug {
   kEarlyUnload,
   kSharedGlobals,
   kStaleCode,
+  kCompiledSourceRefused,
   kShortSymbol,
   // Launches.
   kArgumentsReadLate,

@@ -44,6 +44,7 @@ constexpr Planted kPlanted[] = {
     PLANTED(EarlyUnload, "lifetime.KernelOutlivesUnloadOfItsModule"),
     PLANTED(SharedGlobals, "sharing.PrivateInstanceIsSharedWithNoLoad"),
     PLANTED(StaleCode, "source.NewTextOfEqualSizeAtOneAddressIsCompiledAgain"),
+    PLANTED(CompiledSourceRefused, "source.OptionsArePartOfItsIdentity"),
     PLANTED(ShortSymbol, "symbol.HasItsSizeAndInitialValue"),
     PLANTED(ArgumentsReadLate, "arguments.AreCopiedAtTheCall"),
     PLANTED(SliceOffsetIgnored, "arguments.PassesASliceAsItsOwnAddress"),
@@ -125,8 +126,26 @@ TEST(SuiteTest, ReportsKeepADevicesTextAsText) {
   const std::string xml = FormatJUnit(report);
   EXPECT_EQ(xml.find("</failure>"), xml.rfind("</failure>")) << xml;
   EXPECT_EQ(xml.find_first_of("\x01\xff"), std::string::npos) << xml;
-  const std::string json = FormatJson(report);
-  EXPECT_NE(json.find(R"(&\u0001\"\n)"), std::string::npos) << json;
+  EXPECT_EQ(FormatJson(report), R"({
+  "platform": "p",
+  "ordinal": 0,
+  "device": "\"<a>)"
+                                "\uFFFD"
+                                R"(",
+  "ok": false,
+  "passed": 0,
+  "failed": 1,
+  "skipped": 0,
+  "cases": [
+    {
+      "name": "a.B",
+      "outcome": "failed",
+      "message": "]]></failure>&\u0001\"\n",
+      "seconds": 0.000000
+    }
+  ]
+}
+)");
   EXPECT_TRUE(FormatTable(report).ends_with("0 passed, 1 failed, 0 skipped\n"));
 }
 
