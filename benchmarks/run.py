@@ -69,23 +69,36 @@ def table(results: list[Result]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def ticks(speedups: list[float]) -> list[float]:
+    """Round numbers that span the speed-ups and 1, few enough to be labelled."""
+    low, high = min([0.5, *speedups]), max([2.0, *speedups])
+    powers = range(math.floor(math.log10(low)) - 1, math.ceil(math.log10(high)) + 2)
+    steps = (1, 2, 5) if high / low <= 1000 else (1,)
+    every = [step * 10.0**power for power in powers for step in steps]
+    first = max(tick for tick in every if tick <= low)
+    last = min(tick for tick in every if tick >= high)
+    return [tick for tick in every if first <= tick <= last]
+
+
 def chart(results: list[Result]) -> str:
     """A bar for each time that has a peer and a target, on a logarithmic axis of speed-up."""
     rows = [r for r in results if r.get("ratio") and r["unit"] == "s"]
     rows = [r for r in rows if "at_most" in r or "times_faster" in r]
-    parity, per_decade, top, pitch = 640, 130, 52, 22
+    axis = ticks([1 / row["ratio"] for row in rows])
+    start, width, top, pitch = 600, 330, 52, 22
     bottom = top + pitch * len(rows)
 
     def position(speedup: float) -> float:
-        return parity + per_decade * math.log10(min(max(speedup, 0.4), 150))
+        return start + width * math.log(speedup / axis[0], axis[-1] / axis[0])
 
+    parity = position(1)
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" width="980" height="{bottom + 12}" '
         'font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="{parity}" y="18" font-weight="bold">Times faster than the peer</text>',
+        f'<text x="{start}" y="18" font-weight="bold">Times faster than the peer</text>',
     ]
-    for tick in (0.5, 1, 2, 5, 10, 20, 50, 100):
+    for tick in axis:
         x = f"{position(tick):.1f}"
         colour = "#333" if tick == 1 else "#ddd"
         parts.append(f'<path d="M{x} {top - 6}V{bottom}" stroke="{colour}"/>')
@@ -95,7 +108,7 @@ def chart(results: list[Result]) -> str:
         left, right = sorted((parity, position(speedup)))
         colour = "#2b7bba" if speedup >= 1 else "#d9822b"
         parts += [
-            f'<text x="{parity - 60}" y="{y + 13}" text-anchor="end">{html.escape(row["work"])}'
+            f'<text x="{start - 20}" y="{y + 13}" text-anchor="end">{html.escape(row["work"])}'
             f'<tspan fill="#777">, beside {html.escape(row["beside"])}</tspan></text>',
             f'<rect x="{left:.1f}" y="{y + 2}" width="{right - left:.1f}" height="14" '
             f'fill="{colour}"/>',

@@ -16,12 +16,18 @@ namespace {
 
 constexpr uint64_t kThreads = 256;
 
+// Of the device that is selected.
+std::unique_ptr<StreamExecutor> NewExecutor(const ExecutorOptions& options) {
+  StreamExecutor* selected = Must(SelectExecutor());
+  return Must(selected->GetPlatform()->CreateExecutor(
+      selected->device_ordinal(), options));
+}
+
 // Launches a kernel of one block, which is given `count` elements to read.
 class Launcher {
  public:
   Launcher(const ExecutorOptions& options, uint64_t count)
-      : executor_(Must(
-            Must(SelectExecutor())->GetPlatform()->CreateExecutor(0, options))),
+      : executor_(NewExecutor(options)),
         module_(executor_.get(), Must(executor_->LoadModule(Kernels()))),
         kernel_(Must(executor_->GetKernel(module_.get(), "increment"))),
         in_(executor_.get(), Must(executor_->AllocateArray<int>(count))),
@@ -29,6 +35,8 @@ class Launcher {
         stream_(Must(executor_->CreateStream())) {
     Must(stream_->MemZero(*in_));
   }
+
+  std::string device() const { return std::string(executor_->name()); }
 
   // With one wait at the end.
   double SecondsEachOf(size_t launches) {
@@ -58,15 +66,17 @@ void Compare(std::string_view work, const ExecutorOptions& options,
   const auto [ours, peer] = Interleave(
       {}, [&] { return with.SecondsEachOf(launches); },
       [&] { return without.SecondsEachOf(launches); });
-  Report({.work = absl::StrCat(work, ", on ", Must(SelectExecutor())->name()),
+  Report({.work = absl::StrCat(work, ", on ", with.device()),
           .ours = ours,
           .beside = "no layer",
           .peer = peer});
 }
 
 void MeasureChecker() {
-  Compare("A checked launch that reads 1 KiB", {.check = true}, kThreads, 500);
-  Compare("A checked launch that reads 4 MiB", {.check = true}, 1 << 20, 20);
+  Compare("Under the checker, a launch that reads 1 KiB", {.check = true},
+          kThreads, 500);
+  Compare("Under the checker, a launch that reads 4 MiB", {.check = true},
+          1 << 20, 20);
 }
 
 void MeasureTrace() {
