@@ -9,6 +9,12 @@ load(":include_path.bzl", "include_path")
 # A program with its own C++ runtime needs only glibc, and lets a vendor's library load a newer one.
 _STATIC_RUNTIME = ["-l:libstdc++.a", "-static-libgcc", "-Wl,--exclude-libs,libstdc++.a"]
 
+# For code whose speed doesn't matter, which then compiles several times faster.
+UNOPTIMISED = ["-O0", "-U_FORTIFY_SOURCE"]
+
+# The same for code that uses GoogleTest's comparisons.
+TEST_COPTS = UNOPTIMISED + ["-Wno-sign-compare"]
+
 def _warnings():
     # Another project's compiler may warn of other things, and that mustn't break its build.
     return ["-Wall", "-Wextra", "-Werror"] if native.repository_name() == "@" else []
@@ -51,12 +57,12 @@ def se_cc_binary(name, srcs = [], deps = [], copts = [], linkopts = [], testonly
     )
 
 def se_cc_test(name, srcs = [], deps = [], copts = [], linkopts = [], **kwargs):
-    """A cc_test. Its own sources aren't optimised, which compiles them several times faster."""
+    """A cc_test. Its own sources aren't optimised."""
     native.cc_test(
         name = name,
         srcs = srcs,
         deps = deps + _private_headers(name, srcs, testonly = True),
-        copts = ["-O0", "-U_FORTIFY_SOURCE", "-Wno-sign-compare"] + copts,
+        copts = TEST_COPTS + copts,
         linkopts = linkopts + _STATIC_RUNTIME,
         **kwargs
     )

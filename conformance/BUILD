@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_library")
+load("//bazel:defs.bzl", "UNOPTIMISED", "se_cc_library")
 
 exports_files(["defs.bzl"])
 
@@ -21,14 +21,10 @@ se_cc_library(
     ],
 )
 
-# Unoptimised, the cases compile several times faster.
 se_cc_library(
     name = "cases",
     srcs = glob(["cases/*"]),
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     deps = [
         ":harness",
         "//platform",
@@ -42,15 +38,13 @@ se_cc_library(
     name = "harness",
     srcs = glob(["internal/*.cc"]),
     hdrs = ["conformance.h"] + glob(["internal/*.h"]),
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     deps = [
         "//conformance/kernels:small",
         "//conformance/kernels:stateful",
         "//conformance/kernels:stateless",
         "//platform",
+        "//platform/backend:c_strings",
         "//platform/backend:forwarding",
         "//platform/internal:status_macros",
         "@com_google_absl//absl/base:no_destructor",

@@ -20,6 +20,7 @@ se_cc_library(
     deps = [
         ":headers",
         "//platform/backend:cpu_limits",
+        "//platform/backend:environment",
         "//platform/images:symbol_names",
         "//platform/internal:access",
         "//platform/internal:parallel_for",

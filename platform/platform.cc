@@ -11,6 +11,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/environment.h"
 #include "stream_executor/platform/internal/executor_state.h"
 #include "stream_executor/platform/internal/process_state.h"
 #include "stream_executor/platform/internal/status_macros.h"
@@ -22,11 +23,7 @@ namespace stream_executor::inline v1 {
 namespace {
 
 using internal::ProcessState;
-
-std::string_view Variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value == nullptr ? "" : value;
-}
+using internal::Variable;
 
 absl::Status ReadSwitch(const char* name, bool& value) {
   const std::string text =

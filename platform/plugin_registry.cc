@@ -1,7 +1,6 @@
 #include "stream_executor/platform/plugin_registry.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,6 +14,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/environment.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/platform/internal/process_state.h"
@@ -179,13 +179,10 @@ absl::StatusOr<Platform*> PluginRegistry::PlatformWithName(
 
 std::vector<Platform*> PluginRegistry::AllPlatforms() const {
   absl::call_once(platforms_->read_environment, [&] {
-    if (const char* verbose = std::getenv("STREAMEXEC_VERBOSE");
-        verbose != nullptr && std::string_view(verbose) == "1")
+    if (internal::Variable("STREAMEXEC_VERBOSE") == "1")
       absl::SetGlobalVLogLevel(1);
-    // A set-user-ID program mustn't run code that its caller names.
-    const char* list = secure_getenv("STREAMEXEC_PLUGINS");
     platforms_->environment = plugin::LoadPluginList(
-        list == nullptr ? "" : list,
+        internal::Variable("STREAMEXEC_PLUGINS"),
         [](auto backend) { return Global().Register(std::move(backend)); });
     LOG_IF(WARNING, !platforms_->environment.ok())
         << "in STREAMEXEC_PLUGINS, " << platforms_->environment.message();
@@ -198,9 +195,8 @@ std::vector<Platform*> PluginRegistry::AllPlatforms() const {
 
 absl::StatusOr<StreamExecutor*> SelectExecutor(std::string_view list) {
   SE_RETURN_IF_ERROR(internal::ProcessState::CheckNotForked());
-  if (const char* variable = std::getenv("STREAMEXEC_PLATFORM");
-      variable != nullptr && absl::StripAsciiWhitespace(list).empty())
-    list = variable;
+  if (absl::StripAsciiWhitespace(list).empty())
+    list = internal::Variable("STREAMEXEC_PLATFORM");
   if (absl::StripAsciiWhitespace(list).empty()) return SelectBest();
 
   SE_ASSIGN_OR_RETURN(const std::vector<Entry> entries, ParseList(list));

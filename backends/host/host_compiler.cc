@@ -19,7 +19,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "stream_executor/platform/backend/c_strings.h"
 #include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/backend/environment.h"
 #include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/backend/write_file.h"
 #include "stream_executor/platform/images/image_info.h"
@@ -31,14 +33,9 @@ namespace {
 
 constexpr size_t kMaxLogBytes = 16 << 10;
 
-std::string Variable(const char* name, const char* otherwise) {
-  const char* value = secure_getenv(name);
-  return value == nullptr || *value == '\0' ? otherwise : value;
-}
-
 std::vector<std::string> PlacesOf(const std::string& program) {
   if (program.find('/') != std::string::npos) return {program};
-  const std::string folders = Variable("PATH", "/usr/bin:/bin");
+  const std::string folders(internal::Variable("PATH", "/usr/bin:/bin"));
   std::vector<std::string> places;
   for (std::string_view folder : absl::StrSplit(folders, ':')) {
     // A relative entry would run whatever lies in the working directory.
@@ -72,10 +69,7 @@ std::vector<std::string> StandardOptions() {
 // children, never learns it, and gets 0.
 absl::StatusOr<int> RunToEnd(std::vector<std::string> command,
                              const std::string& log) {
-  std::vector<char*> words;
-  words.reserve(command.size() + 1);
-  for (std::string& word : command) words.push_back(word.data());
-  words.push_back(nullptr);
+  const std::vector<char*> words = internal::CStrings(command);
 
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
@@ -127,7 +121,7 @@ absl::Status Failure(const std::string& compiler, int status, std::string log) {
 // can't be found beside it.
 absl::StatusOr<std::string> Build(std::vector<std::string> command,
                                   std::string_view text) {
-  const std::string parent = Variable("TMPDIR", "/tmp");
+  const std::string parent(internal::Variable("TMPDIR", "/tmp"));
   std::string folder = absl::StrCat(parent.starts_with('/') ? "" : "./", parent,
                                     "/streamexec-XXXXXX");
   const auto cant_write = [&](std::error_code error) {
@@ -162,7 +156,7 @@ absl::StatusOr<std::string> Build(std::vector<std::string> command,
 }  // namespace
 
 absl::StatusOr<HostCompiler> HostCompiler::Find() {
-  const std::string chosen = Variable("STREAMEXEC_CXX", "");
+  const std::string chosen(internal::Variable("STREAMEXEC_CXX"));
   std::vector<std::string> programs = {"c++", "g++", "clang++"};
   if (!chosen.empty()) programs = {chosen};
   for (const std::string& program : programs) {

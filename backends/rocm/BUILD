@@ -14,6 +14,7 @@ se_cc_library(
         ":driver_header",
         "//platform/backend",
         "//platform/backend:disk_cache",
+        "//platform/backend:environment",
         "//platform/images:amdgpu",
         "//platform/images:image_info",
         "//platform/images:offload_bundle",

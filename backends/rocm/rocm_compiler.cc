@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/backend/environment.h"
 #include "stream_executor/platform/backend/shared_library.h"
 #include "stream_executor/platform/gpu/source_compiler.h"
 #include "stream_executor/platform/internal/status_macros.h"
@@ -39,8 +40,7 @@ struct Hiprtc {
 // Before HIP 7, the runtime's own library has hiprtc too. Since, it lies beside
 // that, in a folder which needn't be on the library path.
 absl::StatusOr<internal::SharedLibrary> FindHiprtc(const RocmApi& api) {
-  const char* chosen = std::getenv(kOverrideVariable);
-  if ((chosen == nullptr || *chosen == '\0') &&
+  if (internal::Variable(kOverrideVariable).empty() &&
       api.library.Find("hiprtcCreateProgram") != nullptr)
     return api.library;
   const std::string name = absl::StrCat("libhiprtc.so.", api.major());

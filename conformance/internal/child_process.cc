@@ -32,6 +32,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "stream_executor/conformance/internal/runner.h"
+#include "stream_executor/platform/backend/c_strings.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::conformance {
@@ -74,14 +75,6 @@ std::optional<CaseResult> Decode(std::string_view line) {
   return result;
 }
 
-std::vector<char*> Pointers(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 std::string DeviceName(const Run& run) {
   return run.platform.DescribeDevice(run.options.ordinal)
       .value_or(DeviceDescription())
@@ -113,9 +106,9 @@ class Child {
     // What a driver prints must stay out of the caller's report.
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     pid_t pid = 0;
-    const int error =
-        posix_spawn(&pid, program, &actions, nullptr,
-                    Pointers(arguments).data(), Pointers(environment).data());
+    const int error = posix_spawn(&pid, program, &actions, nullptr,
+                                  internal::CStrings(arguments).data(),
+                                  internal::CStrings(environment).data());
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     if (error != 0) {

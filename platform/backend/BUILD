@@ -25,6 +25,7 @@ se_cc_library(
     hdrs = ["disk_cache.h"],
     deps = [
         ":content_hash",
+        ":environment",
         ":read_file",
         ":write_file",
         "//platform/internal:status_macros",
@@ -104,4 +105,14 @@ se_cc_test(
         ":disk_cache",
         "@com_google_googletest//:gtest_main",
     ],
+)
+
+se_cc_library(
+    name = "environment",
+    hdrs = ["environment.h"],
+)
+
+se_cc_library(
+    name = "c_strings",
+    hdrs = ["c_strings.h"],
 )

@@ -19,6 +19,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/backend/environment.h"
 #include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/backend/write_file.h"
 #include "stream_executor/platform/internal/status_macros.h"
@@ -40,11 +41,6 @@ struct Header {
 std::atomic<uint64_t> hits = 0;
 std::atomic<uint64_t> compiles = 0;
 thread_local constinit DiskCache::Listener* listener = nullptr;
-
-std::string_view Variable(const char* name) {
-  const char* value = secure_getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 // Entries are code, so only a folder that nobody else can write will do.
 bool MakePrivateFolder(const std::string& folder) {

@@ -107,8 +107,11 @@ class CapturedGraph final : public internal::CapturedWork {
     }
     absl::MutexLock lock(&mutex_);
     if (exec_.get() == nullptr) {
+      // HIP gives a handle even when it fails.
+      OwnedGraphExec<Traits> exec(device);
       SE_RETURN_IF_ERROR(device.CallRelaxed(&Api::GraphInstantiateWithFlags,
-                                            exec_.out(), graph_.get(), 0U));
+                                            exec.out(), graph_.get(), 0U));
+      std::swap(*exec_.out(), *exec.out());
     }
     return device.Call(&Api::GraphLaunch, exec_.get(), handle);
   }

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
+load("//bazel:defs.bzl", "UNOPTIMISED", "se_cc_binary", "se_cc_library", "se_cc_test")
 load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
 load(":defs.bzl", "under_mpiexec")
 
@@ -14,13 +14,11 @@ se_cc_library(
     name = "ranks",
     srcs = ["ranks.cc"],
     hdrs = ["ranks.h"],
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     deps = [
         ":elements",
         "//collectives",
+        "//platform/backend:c_strings",
         "//runtime",
         "@com_google_googletest//:gtest",
     ],
@@ -42,10 +40,7 @@ under_mpiexec(
 se_cc_library(
     name = "nccl_cases",
     srcs = ["nccl_test.cc"],
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     deps = [
         ":ranks",
         "//collectives",

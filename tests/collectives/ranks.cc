@@ -11,6 +11,7 @@
 #include "absl/time/clock.h"
 #include "gtest/gtest.h"
 #include "stream_executor/collectives/collective_thunk.h"
+#include "stream_executor/platform/backend/c_strings.h"
 #include "stream_executor/runtime/executable.h"
 #include "stream_executor/tests/collectives/elements.h"
 
@@ -20,14 +21,6 @@ namespace stream_executor::inline v1::testing {
 namespace {
 
 using enum ElementType;
-
-std::vector<char*> Pointers(std::vector<std::string>& words) {
-  std::vector<char*> pointers;
-  pointers.reserve(words.size() + 1);
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
 
 // From 1 to 3, some of them negative if the type has a sign.
 Numbers InputOf(int rank, size_t count, ElementType type) {
@@ -167,7 +160,8 @@ Process::Process(std::vector<std::string> command,
   for (char** variable = environ; *variable != nullptr; ++variable)
     variables.emplace_back(*variable);
   EXPECT_EQ(posix_spawn(&id_, command[0].c_str(), nullptr, nullptr,
-                        Pointers(command).data(), Pointers(variables).data()),
+                        internal::CStrings(command).data(),
+                        internal::CStrings(variables).data()),
             0)
       << command[0];
 }

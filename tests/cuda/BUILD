@@ -1,15 +1,9 @@
-load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
+load("//bazel:defs.bzl", "TEST_COPTS", "se_cc_library", "se_cc_test")
 load("//bazel:portable_kernels.bzl", "se_cuda_image", "se_embed_files", "se_portable_kernels")
 load("//conformance:defs.bzl", "se_conformance_test")
 load("//tests/stand_in_cuda:defs.bzl", "on_stand_in_cuda")
 
 package(default_testonly = True)
-
-UNOPTIMISED = [
-    "-O0",
-    "-U_FORTIFY_SOURCE",
-    "-Wno-sign-compare",
-]
 
 se_portable_kernels(
     name = "portable",
@@ -55,7 +49,7 @@ se_cc_library(
     name = "fixture",
     srcs = ["fixture.cc"],
     hdrs = ["fixture.h"],
-    copts = UNOPTIMISED,
+    copts = TEST_COPTS,
     deps = [
         ":native_images",
         ":portable",
@@ -63,6 +57,7 @@ se_cc_library(
         "//backends/cuda:cuda_driver",
         "//runtime",
         "//tests/stand_in_cuda:controls",
+        "//tests/support:must",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/synchronization",
         "@com_google_googletest//:gtest",
@@ -76,7 +71,7 @@ se_cc_library(
         "dlpack_cases.cc",
         "interop_cases.cc",
     ],
-    copts = UNOPTIMISED,
+    copts = TEST_COPTS,
     deps = [
         ":fixture",
         "//platform:dlpack",
@@ -87,7 +82,7 @@ se_cc_library(
 se_cc_library(
     name = "source_cases",
     srcs = ["source_cases.cc"],
-    copts = UNOPTIMISED,
+    copts = TEST_COPTS,
     deps = [
         ":fixture",
         ":portable_source",

@@ -2,18 +2,11 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <stdexcept>
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/tests/cuda/portable.h"
 
 namespace stream_executor::inline v1::cuda {
-
-void Must(const absl::Status& status, std::source_location at) {
-  if (status.ok()) return;
-  throw std::runtime_error(
-      absl::StrCat(at.file_name(), ":", at.line(), ": ", status.ToString()));
-}
 
 testing::AssertionResult Fails(const absl::Status& status,
                                absl::StatusCode code,

@@ -8,7 +8,6 @@
 
 #include <initializer_list>
 #include <memory>
-#include <source_location>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +16,7 @@
 #include "stream_executor/backends/cuda/cuda_driver.h"
 #include "stream_executor/runtime/executable.h"
 #include "stream_executor/tests/stand_in_cuda/controls.h"
+#include "stream_executor/tests/support/must.h"
 
 namespace stream_executor::inline v1::cuda {
 
@@ -27,16 +27,6 @@ using stand_in_cuda::Driver;
 inline constexpr LaunchDimensions kOneThread = {};
 
 inline bool OnStandIn() { return stand_in_cuda::FindDriver() != nullptr; }
-
-// These throw on an error, which ends the test.
-void Must(const absl::Status& status,
-          std::source_location at = std::source_location::current());
-template <typename T>
-T Must(absl::StatusOr<T> result,
-       std::source_location at = std::source_location::current()) {
-  Must(result.status(), at);
-  return *std::move(result);
-}
 
 // Whether `status` has that code, and each of `words` in its message.
 testing::AssertionResult Fails(const absl::Status& status,

@@ -1,6 +1,9 @@
 // What only the stand-in driver can show. The program also has the shared
 // cases.
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <functional>
@@ -360,6 +363,22 @@ TEST(Drivers, OneThatIsntReadyNamesItsDaemon) {
   IN_NEW_PROCESS(Driver().Fail("cuInit", CUDA_ERROR_SYSTEM_NOT_READY);
                  EXPECT_FAILS(SelectExecutor("cuda").status(), kUnavailable,
                               "fabricmanager"));
+}
+
+// The child's exit status tells whether it was given an executor.
+bool ChildCanSelect(std::string_view platform) {
+  if (fork() == 0) _exit(SelectExecutor(platform).ok() ? 0 : 1);
+  int status = 0;
+  wait(&status);
+  EXPECT_TRUE(WIFEXITED(status));
+  return status == 0;
+}
+
+TEST(Drivers, AForkIsNoticedOnceDevicesWereCountedButNotTheHosts) {
+  IN_NEW_PROCESS(
+      Platform& host = *Must(PluginRegistry::Global().PlatformWithName("host"));
+      Must(host.VisibleDeviceCount()); EXPECT_TRUE(ChildCanSelect("host"));
+      Must(Cuda().VisibleDeviceCount()); EXPECT_FALSE(ChildCanSelect("cuda")));
 }
 
 TEST(Drivers, ChoosingTheHostDoesntOpenOne) {

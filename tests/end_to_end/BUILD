@@ -1,6 +1,6 @@
 # Runs the streamexec command as a user does.
 
-load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
+load("//bazel:defs.bzl", "UNOPTIMISED", "se_cc_library", "se_cc_test")
 load("//bazel:portable_kernels.bzl", "se_portable_kernels")
 load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
 
@@ -26,19 +26,15 @@ _DATA = [
     "//tools:streamexec",
 ]
 
-_UNOPTIMISED = [
-    "-O0",
-    "-U_FORTIFY_SOURCE",
-]
-
 se_cc_library(
     name = "fixture",
     testonly = True,
     srcs = ["fixture.cc"],
     hdrs = ["fixture.h"],
-    copts = _UNOPTIMISED,
+    copts = UNOPTIMISED,
     deps = [
         "//bazel/third_party:json",
+        "//platform/backend:c_strings",
         "//platform/backend:read_file",
         "//tools:assertions",
         "//tools:files",
@@ -51,7 +47,7 @@ se_cc_library(
     name = "source_cases",
     testonly = True,
     srcs = ["source_test.cc"],
-    copts = _UNOPTIMISED,
+    copts = UNOPTIMISED,
     deps = [":fixture"],
     alwayslink = True,
 )

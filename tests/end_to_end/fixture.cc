@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "nlohmann/json.hpp"
+#include "stream_executor/platform/backend/c_strings.h"
 #include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/tools/arrays/npy.h"
 #include "stream_executor/tools/files.h"
@@ -127,9 +128,7 @@ Outcome CommandTest::Streamexec(std::vector<std::string> words) const {
   words.insert(
       words.begin(),
       Data(fs::exists("tools/streamexec") ? "tools/streamexec" : "streamexec"));
-  std::vector<char*> argv;
-  for (std::string& word : words) argv.push_back(word.data());
-  argv.push_back(nullptr);
+  const std::vector<char*> argv = internal::CStrings(words);
 
   int out[2];
   if (at_terminal_) {

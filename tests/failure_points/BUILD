@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
+load("//bazel:defs.bzl", "UNOPTIMISED", "se_cc_library", "se_cc_test")
 load("//bazel:portable_kernels.bzl", "se_portable_kernels")
 load("//tests/opencl:defs.bzl", "ON_POCL", "ON_POCL_BUFFERS", "test_on")
 load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
@@ -24,10 +24,7 @@ se_cc_library(
         "failure_points.h",
         "wrapped_failures.h",
     ],
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     deps = [
         ":kernels",
         "//platform/internal:status_macros",

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
+load("//bazel:defs.bzl", "TEST_COPTS", "se_cc_library", "se_cc_test")
 load("//bazel:portable_kernels.bzl", "se_portable_kernels")
 load("//tests/opencl:defs.bzl", "ON_POCL_BUFFERS")
 load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
@@ -29,11 +29,7 @@ se_cc_library(
         "trace_cases.cc",
     ],
     hdrs = ["fixture.h"],
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-        "-Wno-sign-compare",
-    ],
+    copts = TEST_COPTS,
     deps = [
         ":kernels",
         ":stateful",
@@ -42,6 +38,7 @@ se_cc_library(
         "//platform/backend:forwarding",
         "//platform/layers/trace:quoted",
         "//runtime",
+        "//tests/support:must",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/synchronization",
         "@com_google_googletest//:gtest_main",

@@ -1,18 +1,10 @@
 #include "stream_executor/tests/layers/fixture.h"
 
-#include <stdexcept>
-
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/tests/layers/kernels.h"
 
 namespace stream_executor::inline v1::layers_test {
-
-void Must(const absl::Status& status, std::source_location at) {
-  if (status.ok()) return;
-  throw std::runtime_error(
-      absl::StrCat(at.file_name(), ":", at.line(), ": ", status.ToString()));
-}
 
 testing::AssertionResult IsFinding(
     const absl::Status& status, std::initializer_list<std::string_view> words) {

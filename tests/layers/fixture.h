@@ -8,13 +8,13 @@
 
 #include <initializer_list>
 #include <memory>
-#include <source_location>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/synchronization/notification.h"
 #include "stream_executor/runtime/executable.h"
+#include "stream_executor/tests/support/must.h"
 
 namespace stream_executor::inline v1::layers_test {
 
@@ -25,16 +25,6 @@ using Values = std::vector<int>;
 inline constexpr int kCount = 64;
 inline constexpr LaunchDimensions kOneThread = {};
 inline constexpr LaunchDimensions kAllThreads = {.threads = ThreadDim(kCount)};
-
-// These throw on an error, which ends the test.
-void Must(const absl::Status& status,
-          std::source_location at = std::source_location::current());
-template <typename T>
-T Must(absl::StatusOr<T> result,
-       std::source_location at = std::source_location::current()) {
-  Must(result.status(), at);
-  return *std::move(result);
-}
 
 // Whether `status` is a finding, with each of `words` in its message.
 testing::AssertionResult IsFinding(

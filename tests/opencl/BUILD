@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_binary")
+load("//bazel:defs.bzl", "TEST_COPTS", "se_cc_binary")
 load("//bazel:portable_kernels.bzl", "se_embed_files")
 load(":defs.bzl", "ON_OCLGRIND", "ON_POCL", "ON_POCL_BUFFERS", "test_on")
 
@@ -39,11 +39,7 @@ se_cc_binary(
         "fixture.h",
         "program_cases.cc",
     ],
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-        "-Wno-sign-compare",
-    ],
+    copts = TEST_COPTS,
     tags = ["bundle"],
     deps = [
         ":spirv_sample",

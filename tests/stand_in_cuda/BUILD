@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library")
+load("//bazel:defs.bzl", "UNOPTIMISED", "se_cc_binary", "se_cc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -35,10 +35,7 @@ se_cc_binary(
     ),
     additional_linker_inputs = ["exports.lds"],
     # It compiles faster so, and only its kernels need to be quick.
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     linkopts = EXPORTS,
     linkshared = True,
     deps = [

@@ -1,18 +1,12 @@
-load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
+load("//bazel:defs.bzl", "UNOPTIMISED", "se_cc_binary", "se_cc_library", "se_cc_test")
 load("//tests/simulated_amd:defs.bzl", "on_simulated_amd")
-
-# Unoptimised, these compile several times faster.
-COPTS = [
-    "-O0",
-    "-U_FORTIFY_SOURCE",
-]
 
 se_cc_library(
     name = "model",
     testonly = True,
     srcs = ["model.cc"],
     hdrs = ["model.h"],
-    copts = COPTS,
+    copts = UNOPTIMISED,
     deps = [
         "//conformance/kernels:small",
         "//conformance/kernels:stateful",
@@ -28,7 +22,7 @@ se_cc_library(
     name = name,
     testonly = True,
     srcs = [name + ".cc"] + srcs,
-    copts = COPTS,
+    copts = UNOPTIMISED,
     visibility = ["//tests:__subpackages__"],
     deps = [
         ":model",

@@ -8,3 +8,13 @@ se_cc_library(
     hdrs = ["heap_count.h"],
     alwayslink = True,
 )
+
+se_cc_library(
+    name = "must",
+    testonly = True,
+    hdrs = ["must.h"],
+    deps = [
+        "@com_google_absl//absl/status:statusor",
+        "@com_google_absl//absl/strings",
+    ],
+)

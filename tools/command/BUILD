@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_library")
+load("//bazel:defs.bzl", "UNOPTIMISED", "se_cc_library")
 
 # The streamexec command, but for its backends. Nothing here is on a timed path, and unoptimised
 # the JSON and flag libraries compile several times faster.
@@ -8,10 +8,7 @@ se_cc_library(
         "*.cc",
         "*.h",
     ]),
-    copts = [
-        "-O0",
-        "-U_FORTIFY_SOURCE",
-    ],
+    copts = UNOPTIMISED,
     visibility = ["//tools:__pkg__"],
     deps = [
         "//bazel/third_party:cli11",
