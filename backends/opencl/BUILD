@@ -34,12 +34,18 @@ se_cc_library(
     alwayslink = True,
 )
 
-# For its fuzzer, which needs none of the rest.
+# For their fuzzers, which need none of the rest.
 se_cc_library(
-    name = "program_layout",
+    name = "parsers",
     testonly = True,
-    srcs = ["internal/program_layout.cc"],
-    hdrs = ["internal/program_layout.h"],
+    srcs = [
+        "internal/build_log.cc",
+        "internal/program_layout.cc",
+    ],
+    hdrs = [
+        "internal/build_log.h",
+        "internal/program_layout.h",
+    ],
     visibility = ["//tests/fuzz:__pkg__"],
     deps = [
         "//platform/images:spirv",

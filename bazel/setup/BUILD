@@ -1,4 +1,5 @@
 exports_files([
+    "debian_mirror",
     "fetch",
     "pins.txt",
 ])

@@ -66,3 +66,18 @@ se_cc_test(
         "@com_google_googletest//:gtest_main",
     ],
 )
+
+sh_test(
+    name = "scripts_test",
+    size = "small",
+    srcs = ["scripts_test.sh"],
+    data = [
+        "//:dev",
+        "//bazel/setup:debian_mirror",
+        "//benchmarks:scripts",
+    ],
+    tags = [
+        "no-asan",
+        "no-tsan",
+    ],
+)

@@ -469,10 +469,7 @@ InlinedSource InlineIncludesOfFile(const std::string& path,
 
 bool NamesHeaders(std::string_view text) {
   for (const SourceLine& line : SplitSourceLines(WithoutMarkAndPadding(text))) {
-    const bool is_own = !line.operand.starts_with('<') ||
-                        line.operand.starts_with("<stream_executor/");
-    if ((line.directive == "include" && is_own) || AsksForHeader(line))
-      return true;
+    if (line.directive == "include" || AsksForHeader(line)) return true;
   }
   return false;
 }

@@ -45,8 +45,7 @@ InlinedSource InlineIncludes(std::string_view text, std::string_view path,
 InlinedSource InlineIncludesOfFile(const std::string& path,
                                    const IncludeSearch& search);
 
-// Whether `text` includes a quoted header or one of the library, or asks
-// whether there is a header.
+// Whether `text` includes a header, or asks whether there is one.
 bool NamesHeaders(std::string_view text);
 
 }  // namespace stream_executor::inline v1::internal

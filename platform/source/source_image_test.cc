@@ -191,7 +191,7 @@ TEST_F(SourceImage, LibraryThatCantBeInlinedIsHashed) {
 
 TEST_F(SourceImage, OpenCLTextIsPreparedIfItNamesAHeader) {
   EXPECT_TRUE(IncludesOwnFiles("\xEF\xBB\xBF#include \"a.h\""));
-  EXPECT_TRUE(IncludesOwnFiles("\n#include <stream_executor/a.h>"));
+  EXPECT_TRUE(IncludesOwnFiles("\n#include <a.h>"));
   EXPECT_TRUE(IncludesOwnFiles("#if __has_include(\"a.h\")\n#endif"));
   EXPECT_FALSE(IncludesOwnFiles("// #include \"a.h\"\n#define A"));
 }

@@ -15,7 +15,7 @@ se_cc_library(
         "targets.h",
     ],
     deps = [
-        "//backends/opencl:program_layout",
+        "//backends/opencl:parsers",
         "//platform/backend:disk_cache",
         "//platform/images:amdgpu",
         "//platform/images:cubin",

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/str_split.h"
+#include "stream_executor/backends/opencl/internal/build_log.h"
 #include "stream_executor/platform/source/inline_includes.h"
 #include "stream_executor/platform/source/source_lines.h"
 #include "stream_executor/tests/fuzz/require.h"
@@ -94,6 +95,8 @@ bool Source(std::string_view input) {
   Require(source.text.find('\0') == std::string::npos,
           "the result has no zero byte");
   Require(source.text.size() <= 4 * kMaxBytes, "the limit bounds the result");
+  // The last file serves as a compiler's log too.
+  opencl::FollowLineDirectives(texts.back(), source.text);
   return source.error.empty();
 }
 

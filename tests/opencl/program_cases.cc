@@ -290,7 +290,8 @@ TEST_F(Programs, SourceWithAHeaderThatOnlyTheCompilerReadsIsNotCached) {
   const std::string name = std::to_string(getpid()) + "angle.h";
   std::ofstream(testing::TempDir() + "/" + name) << "#define VALUE 4\n";
   const std::string text =
-      "#include <" + name + ">\nkernel void k(global int* x) { *x = VALUE; }";
+      "#define NAME <" + name +
+      ">\n#include NAME\nkernel void k(global int* x) { *x = VALUE; }";
   const auto spec =
       Text(text.c_str()).AddCompilerOption("-I" + testing::TempDir());
   const uint64_t hits = internal::DiskCache::GetStatistics().hits;

@@ -1,5 +1,6 @@
 #include "stream_executor/backends/opencl/internal/build_log.h"
 
+#include <cstdint>
 #include <utility>
 #include <vector>
 
@@ -15,16 +16,19 @@ namespace {
 
 // The file and line that the #line directives of `text` give to one of its
 // lines.
-std::string PlaceInSource(std::string_view text, int wanted) {
+std::string PlaceInSource(std::string_view text, int64_t wanted) {
   std::string_view file;
-  int number = 1;
+  int64_t number = 1;
   for (std::string_view line : absl::StrSplit(text, '\n')) {
     if (--wanted <= 0) break;
     ++number;
     if (!absl::ConsumePrefix(&line, "#line ")) continue;
     const std::pair<std::string_view, std::string_view> words =
         absl::StrSplit(line, absl::MaxSplits(" \"", 1));
-    if (absl::SimpleAtoi(words.first, &number) && !words.second.empty())
+    int given = 0;
+    if (!absl::SimpleAtoi(words.first, &given)) continue;
+    number = given;
+    if (!words.second.empty())
       file = words.second.substr(0, words.second.rfind('"'));
   }
   return absl::StrCat(file, ":", number);
