@@ -13,9 +13,9 @@ se_cc_library(
     deps = [
         ":cases",
         ":harness",
+        "//bazel/third_party:json",
         "//platform",
         "//platform/internal:status_macros",
-        "//platform/layers/trace:quoted",
         "@com_google_absl//absl/strings",
         "@com_google_absl//absl/strings:str_format",
     ],

@@ -6,13 +6,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
+#include "nlohmann/json.hpp"
 #include "stream_executor/conformance/conformance.h"
-#include "stream_executor/platform/layers/trace/quoted.h"
 
 namespace stream_executor::inline v1::conformance {
 namespace {
-
-using internal::layers::Quoted;
 
 const char* NameOf(Outcome outcome) {
   return outcome == Outcome::kPassed   ? "passed"
@@ -72,35 +70,23 @@ std::string FormatTable(const Report& report) {
 }
 
 std::string FormatJson(const Report& report) {
-  std::string cases;
+  nlohmann::ordered_json json = {{"platform", report.platform},
+                                 {"ordinal", report.ordinal},
+                                 {"device", report.device},
+                                 {"ok", report.ok()}};
+  for (const Outcome outcome :
+       {Outcome::kPassed, Outcome::kFailed, Outcome::kSkipped})
+    json[NameOf(outcome)] = report.count(outcome);
+  json["cases"] = nlohmann::ordered_json::array();
   for (const CaseResult& result : report.cases) {
-    absl::StrAppendFormat(&cases, R"(%s
-    {
-      "name": %s,
-      "outcome": "%s",
-      "message": %s,
-      "seconds": %.6f
-    })",
-                          cases.empty() ? "" : ",", Quoted(result.name).json(),
-                          NameOf(result.outcome), Quoted(result.message).json(),
-                          absl::ToDoubleSeconds(result.duration));
+    json["cases"].push_back(
+        {{"name", result.name},
+         {"outcome", NameOf(result.outcome)},
+         {"message", result.message},
+         {"seconds", absl::ToDoubleSeconds(result.duration)}});
   }
-  return absl::StrFormat(
-      R"({
-  "platform": %s,
-  "ordinal": %d,
-  "device": %s,
-  "ok": %v,
-  "passed": %d,
-  "failed": %d,
-  "skipped": %d,
-  "cases": [%s
-  ]
-}
-)",
-      Quoted(report.platform).json(), report.ordinal,
-      Quoted(report.device).json(), report.ok(), report.count(Outcome::kPassed),
-      report.count(Outcome::kFailed), report.count(Outcome::kSkipped), cases);
+  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
+         "\n";
 }
 
 std::string FormatJUnit(const Report& report) {

@@ -4,11 +4,7 @@ se_cc_library(
     name = "measure",
     srcs = ["measure.cc"],
     hdrs = ["measure.h"],
-    implementation_deps = [
-        "//platform/layers/trace:quoted",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/strings:str_format",
-    ],
+    implementation_deps = ["//bazel/third_party:json"],
     visibility = ["//:__subpackages__"],
     deps = [
         "@com_google_absl//absl/functional:function_ref",

@@ -1,33 +1,18 @@
 #include "stream_executor/benchmarks/measure/measure.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <iostream>
+#include <nlohmann/json.hpp>
 #include <thread>
-
-#include "absl/strings/str_cat.h"
-#include "absl/strings/str_format.h"
-#include "stream_executor/platform/layers/trace/quoted.h"
 
 namespace stream_executor::inline v1::measure {
 namespace {
 
-// A member of a JSON object, other than the first.
-std::string Member(std::string_view key, std::string_view text) {
-  return absl::StrCat(",\"", key, "\":", internal::layers::Quoted(text).json());
-}
-
-std::string Member(std::string_view key, std::optional<double> number) {
-  if (!number) return "";
-  return absl::StrCat(
-      ",\"", key, "\":",
-      std::isfinite(*number) ? absl::StrFormat("%.15g", *number) : "null");
-}
-
-void Print(std::string_view work, std::string_view members) {
-  std::cout << "{\"work\":" << internal::layers::Quoted(work).json() << members
-            << "}" << std::endl;
+void Print(const nlohmann::ordered_json& line) {
+  std::cout << line.dump(-1, ' ', false,
+                         nlohmann::json::error_handler_t::replace)
+            << std::endl;
 }
 
 }  // namespace
@@ -63,19 +48,21 @@ std::vector<double> Medians(
 }
 
 void Report(const Result& result) {
-  std::string members =
-      Member("ours", result.ours) + Member("unit", result.unit);
+  nlohmann::ordered_json line = {
+      {"work", result.work}, {"ours", result.ours}, {"unit", result.unit}};
   if (result.peer) {
-    members += Member("beside", result.beside) + Member("peer", result.peer) +
-               Member("ratio", result.ours / *result.peer);
+    line["beside"] = result.beside;
+    line["peer"] = *result.peer;
+    line["ratio"] = result.ours / *result.peer;
   }
-  Print(result.work, members + Member("at_most", result.at_most) +
-                         Member("times_faster", result.times_faster) +
-                         Member("limit", result.limit));
+  if (result.at_most) line["at_most"] = *result.at_most;
+  if (result.times_faster) line["times_faster"] = *result.times_faster;
+  if (result.limit) line["limit"] = *result.limit;
+  Print(line);
 }
 
 void Skip(std::string_view work, std::string_view reason) {
-  Print(work, Member("skipped", reason));
+  Print({{"work", work}, {"skipped", reason}});
 }
 
 int RunSections(int argc, char** argv,

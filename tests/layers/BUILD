@@ -36,7 +36,6 @@ se_cc_library(
         "//bazel/third_party:json",
         "//platform/backend:disk_cache",
         "//platform/backend:forwarding",
-        "//platform/layers/trace:quoted",
         "//runtime",
         "//tests/support:must",
         "@com_google_absl//absl/strings",

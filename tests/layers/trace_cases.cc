@@ -9,7 +9,6 @@
 #include "nlohmann/json.hpp"
 #include "stream_executor/platform/backend/disk_cache.h"
 #include "stream_executor/platform/backend/forwarding.h"
-#include "stream_executor/platform/layers/trace/quoted.h"
 #include "stream_executor/tests/layers/fixture.h"
 #include "stream_executor/tests/layers/kernels.h"
 
@@ -169,24 +168,6 @@ TEST_F(Trace, CountsTheMemoryInUse) {
             (std::vector<uint64_t>{100, 120, 20, 0}));
   EXPECT_GE(trace.counters.at("memory reserved").front(), 120);
   EXPECT_EQ(trace.counters.at("memory reserved").back(), 0);
-}
-
-TEST(Quoted, KeepsUtf8AndReplacesOtherBytes) {
-  using internal::layers::Quoted;
-  std::string good = "\u0080\u07FF\u0800\uD7FF\uE000\uFFFF\U00010000\U0010FFFF";
-  for (int c = 0; c < 0x80; ++c) good += static_cast<char>(c);
-  EXPECT_EQ(json::parse(Quoted(good).json()), good);
-
-  for (const std::string_view bad :
-       {"\x80", "\xC1\xBF", "\xC2", "\xE0\x9F\xBF", "\xE2\x82", "\xED\xA0\x80",
-        "\xF0\x8F\xBF\xBF", "\xF0\x90\x80", "\xF4\x90\x80\x80",
-        "\xF5\x80\x80\x80"}) {
-    std::string replaced;
-    for (size_t i = 0; i < bad.size(); ++i) replaced += "\uFFFD";
-    EXPECT_EQ(json::parse(Quoted(bad).json()), replaced);
-    EXPECT_EQ(json::parse(Quoted(std::string(bad) + "\"x").json()),
-              replaced + "\"x");
-  }
 }
 
 constexpr std::string_view kOddName = "a\"},{\"b\\\n\t</script>\xC3\xA9\xFF";

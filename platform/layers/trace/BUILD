@@ -7,15 +7,12 @@ se_cc_library(
             "*.cc",
             "*.h",
         ],
-        exclude = [
-            "quoted.*",
-            "tracer.h",
-        ],
+        exclude = ["tracer.h"],
     ),
     hdrs = ["tracer.h"],
     visibility = ["//platform:__subpackages__"],
     deps = [
-        ":quoted",
+        "//bazel/third_party:json",
         "//platform/backend:disk_cache",
         "//platform/internal:backoff",
         "//platform/internal:process_state",
@@ -28,13 +25,4 @@ se_cc_library(
         "@com_google_absl//absl/synchronization",
         "@com_google_absl//absl/time",
     ],
-)
-
-# For all that write a little JSON: a JSON library takes long to compile.
-se_cc_library(
-    name = "quoted",
-    srcs = ["quoted.cc"],
-    hdrs = ["quoted.h"],
-    visibility = ["//:__subpackages__"],
-    deps = ["@com_google_absl//absl/strings"],
 )
