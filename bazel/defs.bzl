@@ -38,7 +38,8 @@ def se_cc_library(name, srcs = [], deps = [], copts = [], testonly = None, **kwa
         name = name,
         srcs = srcs,
         deps = deps + _private_headers(name, srcs, testonly),
-        copts = _warnings() + copts,
+        # Position-independent code otherwise inlines no function that another file could call.
+        copts = _warnings() + ["-fno-semantic-interposition"] + copts,
         linkstatic = True,
         testonly = testonly,
         **(include_path() | kwargs)

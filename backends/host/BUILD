@@ -61,6 +61,7 @@ se_cc_library(
 se_conformance_test(
     name = "conformance_test",
     size = "medium",
+    max_skipped = 22,
     platform = "host",
     deps = [":host"],
 )

@@ -53,9 +53,20 @@ se_cc_binary(
     ],
 )
 
-PROGRAMS = {
-    "cases": [],
-    "conform": ["--platform=opencl"],
+# The suite's flags, with the most cases that it may skip.
+FLAGS = {
+    driver: {
+        "cases": [],
+        "conform": [
+            "--platform=opencl",
+            "--max_skipped={}".format(most),
+        ],
+    }
+    for driver, most in {
+        "oclgrind": 76,
+        "pocl": 25,
+        "pocl_buffers": 29,
+    }.items()
 }
 
 [test_on(
@@ -66,7 +77,7 @@ PROGRAMS = {
 ) for driver, settings in {
     "pocl": ON_POCL,
     "pocl_buffers": ON_POCL_BUFFERS,
-}.items() for program, args in PROGRAMS.items()]
+}.items() for program, args in FLAGS[driver].items()]
 
 [test_on(
     name = "oclgrind_{}_test".format(program),
@@ -74,7 +85,7 @@ PROGRAMS = {
     args = ["$(rootpath {})".format(program)] + args,
     data = [program],
     driver = ON_OCLGRIND,
-) for program, args in PROGRAMS.items()]
+) for program, args in FLAGS["oclgrind"].items()]
 
 test_on(
     name = "race_is_reported_test",

@@ -87,7 +87,10 @@ MODULES = [
 ) for plugin, args, tags in [
     (
         "gcc",
-        ["--platform=example"],
+        [
+            "--platform=example",
+            "--max_skipped=32",
+        ],
         [
             "no-asan",
             "no-tsan",

@@ -6,6 +6,7 @@ package(default_testonly = True)
 
 on_simulated_amd(
     name = "conformance_test",
+    max_skipped = 8,
     platform = "rocm",
     rule = se_conformance_test,
     targets = ["gfx90a:sramecc+:xnack-"] * 2,
