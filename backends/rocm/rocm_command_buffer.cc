@@ -8,16 +8,12 @@
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/backends/rocm/rocm_kernel.h"
 #include "stream_executor/platform/gpu/command_buffer.h"
-#include "stream_executor/platform/gpu/graph_edges.h"
 #include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::rocm {
 namespace {
 
 using internal::Command;
-
-// A chain of up to this many commands is faster as plain calls than as a graph.
-constexpr size_t kMaxDirectCommands = 1;
 
 // HIP walks a graph by recursion, on the caller's stack.
 constexpr size_t kMaxGraphCommands = 4096;
@@ -33,6 +29,8 @@ bool FitsInGraph(const Command& command) {
          command.kind != Command::kCaptured &&
          !(command.kind == Command::kLaunch && command.dims.cooperative);
 }
+
+bool IsWork(const Command& command) { return command.kind != Command::kJoin; }
 
 hipKernelNodeParams LaunchParameters(const Command& launch) {
   return static_cast<RocmKernel&>(*launch.kernel)
@@ -116,9 +114,8 @@ RocmCommandBuffer::Create(const RocmDevice& device,
   if (!HasGraphs(device.api()) || commands.size() > kMaxGraphCommands ||
       !std::ranges::all_of(commands, FitsInGraph))
     return absl::UnimplementedError("HIP's graphs can't hold these commands");
-  if (gpu::IsShortChain(commands, kMaxDirectCommands))
-    return absl::UnimplementedError(
-        "so few commands are faster without a graph");
+  if (std::ranges::count_if(commands, IsWork) <= 1)
+    return absl::UnimplementedError("one command needs no graph");
   auto buffer = absl::WrapUnique(new RocmCommandBuffer(commands));
   // From 7.2.4 to 7.13, threads that add nodes at once can give two the same
   // number, and then not all nodes run.

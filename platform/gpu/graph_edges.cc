@@ -123,26 +123,4 @@ std::vector<NodeEdges> PlanEdges(const CommandList& commands) {
   return edges;
 }
 
-bool IsShortChain(const CommandList& commands, size_t limit) {
-  size_t count = 0;
-  for (const Command& command : commands) {
-    if (command.kind == Command::kJoin) continue;
-    const bool is_plain = command.kind == Command::kLaunch ||
-                          command.kind == Command::kCopy ||
-                          command.kind == Command::kFill;
-    if (!is_plain || ++count > limit) return false;
-  }
-  // PlanEdges lists the latest node first.
-  const NodeEdges* previous = nullptr;
-  const std::vector<NodeEdges> edges = PlanEdges(commands);
-  for (const NodeEdges& node : edges) {
-    if (!node.is_node) continue;
-    if (previous != nullptr &&
-        (node.after.empty() || &edges[node.after.front()] != previous))
-      return false;
-    previous = &node;
-  }
-  return true;
-}
-
 }  // namespace stream_executor::inline v1::gpu

@@ -31,10 +31,6 @@ struct NodeEdges {
 // is linear in that of the dependencies.
 std::vector<NodeEdges> PlanEdges(const internal::CommandList& commands);
 
-// Whether the commands are at most `limit` launches, copies and fills, of which
-// no two may run at once. It is for a driver whose graphs are slow to launch.
-bool IsShortChain(const internal::CommandList& commands, size_t limit);
-
 }  // namespace stream_executor::inline v1::gpu
 
 #endif  // STREAM_EXECUTOR_PLATFORM_GPU_GRAPH_EDGES_H_

@@ -95,22 +95,5 @@ TEST(PlanEdges, AddsNoEdgeAcrossTheEdgeOfABody) {
   EXPECT_EQ(count, commands.size() - 3 * kMaxFanOut);
 }
 
-TEST(IsShortChain, HoldsOnlyForAFewPlainCommandsInOneOrder) {
-  CommandList chain;
-  Add(chain, Command::kFill);
-  Add(chain, Command::kJoin, {0});
-  Add(chain, Command::kCopy, {1});
-  Add(chain, Command::kLaunch, {0, 2});
-  EXPECT_TRUE(IsShortChain(chain, 3));
-  EXPECT_FALSE(IsShortChain(chain, 2));
-
-  chain.back().after = {0};  // Beside the copy.
-  EXPECT_FALSE(IsShortChain(chain, 3));
-
-  chain.back().after = {2};
-  chain.back().kind = Command::kCaptured;
-  EXPECT_FALSE(IsShortChain(chain, 3));
-}
-
 }  // namespace
 }  // namespace stream_executor::inline v1::gpu

@@ -179,6 +179,7 @@ se_cc_test(
         ":symbol_names",
         "//bazel/third_party:zlib",
         "//bazel/third_party:zstd",
+        "//platform/backend:read_file",
         "@com_google_googletest//:gtest_main",
     ],
 )

@@ -74,6 +74,7 @@ on_simulated_amd(
         "//backends/rocm",
         "//backends/rocm:driver_header",
         "//platform/backend:disk_cache",
+        "//platform/backend:read_file",
         "//tests/simulated_amd:counters",
         "@com_google_absl//absl/synchronization",
         "@com_google_googletest//:gtest_main",

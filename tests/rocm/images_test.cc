@@ -1,6 +1,7 @@
 // Choosing, compiling and loading code on AMD's runtime.
 
 #include <cstdlib>
+#include <fstream>
 
 #include "stream_executor/platform/backend/disk_cache.h"
 #include "stream_executor/tests/rocm/rocm_fixture.h"

@@ -3,8 +3,6 @@
 #ifndef STREAM_EXECUTOR_TESTS_ROCM_ROCM_FIXTURE_H_
 #define STREAM_EXECUTOR_TESTS_ROCM_ROCM_FIXTURE_H_
 
-#include <fstream>
-#include <iterator>
 #include <memory>
 #include <string>
 #include <utility>
@@ -13,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "gtest/gtest.h"
+#include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/stream_executor.h"
 
 #define EXPECT_OK(...) EXPECT_EQ((__VA_ARGS__), absl::OkStatus())
@@ -29,9 +28,7 @@ inline std::unique_ptr<StreamExecutor> NewExecutor(int ordinal) {
 }
 
 inline std::string ReadImage(const std::string& name) {
-  std::ifstream file("tests/rocm/" + name, std::ios::binary);
-  EXPECT_TRUE(file) << name;
-  return {std::istreambuf_iterator<char>(file), {}};
+  return internal::ReadFile("tests/rocm/" + name, 1 << 30).value();
 }
 
 inline MultiModuleLoaderSpec SpecOf(const std::vector<std::string>& names) {

@@ -6,9 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <fstream>
 #include <functional>
-#include <iterator>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +14,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
+#include "stream_executor/platform/backend/read_file.h"
 #include "stream_executor/platform/images/image_info.h"
 #include "stream_executor/platform/images/symbol_names.h"
 
@@ -23,11 +22,10 @@ namespace stream_executor::inline v1::images {
 
 // A file of this folder or, if `name` has a slash, of tests/plans.
 inline std::string Sample(const std::string& name) {
-  const bool of_plan = absl::StrContains(name, '/');
-  std::ifstream file((of_plan ? "tests/plans/" : "platform/images/testdata/") +
-                     name);
-  EXPECT_TRUE(file.is_open()) << name;
-  return {std::istreambuf_iterator<char>(file), {}};
+  const std::string folder = absl::StrContains(name, '/')
+                                 ? "tests/plans/"
+                                 : "platform/images/testdata/";
+  return v1::internal::ReadFile(folder + name, kMaxImageBytes).value();
 }
 
 template <typename T>
