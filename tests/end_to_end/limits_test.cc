@@ -83,11 +83,14 @@ TEST_F(PastALimit, OfAnExpandedImage) {
 TEST_F(PastALimit, OfSourceAndItsIncludes) {
   Write("big.h", "#include \"big.h\"\n");
   Edit("kernels.cc", "#ifndef", "#include \"big.h\"\n#ifndef");
-  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json"}), 2, "nest too deeply"));
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "plan.json"}), 2, "big.h includes itself"));
   for (const char* name : {"big.h", "kernels.cc"}) {
     Write(name, std::string(65 << 20, ' '));
-    EXPECT_TRUE(Exits(Streamexec({"run", "plan.json"}), 2,
-                      absl::StrCat(name, " is larger than 64 MiB")));
+    EXPECT_TRUE(
+        Exits(Streamexec({"run", "plan.json"}), 2,
+              absl::StrCat(
+                  name, " takes the source past its limit of 67108864 bytes")));
   }
 }
 

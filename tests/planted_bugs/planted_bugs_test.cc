@@ -141,7 +141,7 @@ TEST(SuiteTest, ReportsKeepADevicesTextAsText) {
       "name": "a.B",
       "outcome": "failed",
       "message": "]]></failure>&\u0001\"\n",
-      "seconds": 0.000000
+      "seconds": 0.0
     }
   ]
 }
