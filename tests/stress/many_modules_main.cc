@@ -29,6 +29,8 @@
 #include "stream_executor/tests/stress/model.h"
 
 ABSL_FLAG(std::string, platform, "host", "As SelectExecutor takes it");
+ABSL_FLAG(std::string, format, "",
+          "Of the images, such as ptx. By default the device's choice");
 ABSL_FLAG(int, modules, 4000, "Loaded after the caches have filled");
 ABSL_FLAG(int, warm_up, 1000,
           "Loaded first, to fill the table's and the driver's caches");
@@ -71,6 +73,13 @@ Footprint Measure(StreamExecutor& executor, int loaded) {
 
 const ImageSpec& ChosenImage(StreamExecutor& executor,
                              const MultiModuleLoaderSpec& spec) {
+  const std::string format = absl::GetFlag(FLAGS_format);
+  if (!format.empty()) {
+    const auto image =
+        std::ranges::find(spec.images(), format, &ImageSpec::format);
+    Expect(image != spec.images().end(), "the kernels lack that format");
+    return *image;
+  }
   const ScopedModuleHandle module(&executor, Must(executor.LoadModule(spec)));
   return spec.images()[Must(executor.GetModuleInfo(module.get())).image_index];
 }
@@ -157,5 +166,8 @@ void Run() {
 
 int main(int argc, char** argv) {
   absl::ParseCommandLine(argc, argv);
+  // Left to adjust this itself, glibc keeps megabytes of free memory for each
+  // thread, out of malloc_trim's reach.
+  mallopt(M_MMAP_THRESHOLD, 128 << 10);
   stream_executor::stress::Run();
 }
