@@ -6,3 +6,6 @@ package(default_visibility = ["//visibility:public"])
 bool_flag(name = "amd_kernels")
 
 bool_flag(name = "cuda_kernels")
+
+# Whether a target's C++ files compile as one. Off, an edit compiles only its own file again.
+bool_flag(name = "unity")

@@ -16,13 +16,14 @@ def _clang_tidy_impl(target, ctx):
     flags.add_all(context.includes, before_each = "-I")
     flags.add_all(context.system_includes, before_each = "-isystem")
     flags.add_all(context.external_includes, before_each = "-isystem")
+    headers = depset([file for file in context.headers.to_list() if file.extension != "cc"])
     stamps = []
     for source in ctx.rule.files.srcs:
         if source.extension != "cc" or not source.is_source:
             continue
         stamp = ctx.actions.declare_file("{}.tidy/{}".format(target.label.name, source.short_path))
         ctx.actions.run_shell(
-            inputs = depset([source, ctx.file._config], transitive = [context.headers]),
+            inputs = depset([source, ctx.file._config], transitive = [headers]),
             tools = [ctx.file._clang_tidy],
             outputs = [stamp],
             command = 'stamp=$1; shift; "$@" >"$stamp" 2>&1 || { cat "$stamp"; exit 1; }',

@@ -32,12 +32,41 @@ def _private_headers(name, srcs, testonly):
     )
     return [":{}_private_headers".format(name)]
 
-def se_cc_library(name, srcs = [], deps = [], copts = [], testonly = None, **kwargs):
+def _unity_source_impl(ctx):
+    # g++ takes an included file for a header, in which an unnamed namespace would be a mistake.
+    lines = ["#ifndef __clang__", '#pragma GCC diagnostic ignored "-Wsubobject-linkage"', "#endif"]
+    lines += ['#include "{}"'.format(src.path) for src in ctx.files.srcs]
+    ctx.actions.write(ctx.outputs.out, "\n".join(lines) + "\n")
+
+_unity_source = rule(
+    implementation = _unity_source_impl,
+    attrs = {"out": attr.output(), "srcs": attr.label_list(allow_files = True)},
+)
+
+def _unity(name, srcs, testonly):
+    """Returns the `srcs` that compile a target's C++ files as one, and the deps that this needs.
+
+    The files share most headers and templates, so that takes about a quarter of the time. Names in
+    their unnamed namespaces must therefore differ.
+    """
+    files = [src for src in srcs if src.endswith(".cc")] if type(srcs) == "list" else []
+    if len(files) < 2:
+        return srcs, []
+    private = {"testonly": testonly, "visibility": ["//visibility:private"]}
+    _unity_source(name = name + "_unity", srcs = files, out = name + ".unity.cc", **private)
+    native.cc_library(name = name + "_sources", textual_hdrs = files, **private)
+    return select({
+        Label(":unity_enabled"): [name + ".unity.cc"] + [src for src in srcs if src not in files],
+        "//conditions:default": srcs,
+    }), [":{}_sources".format(name)]
+
+def se_cc_library(name, srcs = [], implementation_deps = [], copts = [], testonly = None, **kwargs):
     """A cc_library."""
+    unity_srcs, unity_deps = _unity(name, srcs, testonly)
     native.cc_library(
         name = name,
-        srcs = srcs,
-        deps = deps + _private_headers(name, srcs, testonly),
+        srcs = unity_srcs,
+        implementation_deps = implementation_deps + unity_deps + _private_headers(name, srcs, testonly),
         # Position-independent code otherwise inlines no function that another file could call.
         copts = _warnings() + ["-fno-semantic-interposition"] + copts,
         linkstatic = True,
@@ -47,10 +76,11 @@ def se_cc_library(name, srcs = [], deps = [], copts = [], testonly = None, **kwa
 
 def se_cc_binary(name, srcs = [], deps = [], copts = [], linkopts = [], testonly = None, **kwargs):
     """A cc_binary that needs only glibc."""
+    unity_srcs, unity_deps = _unity(name, srcs, testonly)
     native.cc_binary(
         name = name,
-        srcs = srcs,
-        deps = deps + _private_headers(name, srcs, testonly),
+        srcs = unity_srcs,
+        deps = deps + unity_deps + _private_headers(name, srcs, testonly),
         copts = _warnings() + copts,
         linkopts = linkopts + _STATIC_RUNTIME,
         testonly = testonly,
@@ -59,10 +89,11 @@ def se_cc_binary(name, srcs = [], deps = [], copts = [], linkopts = [], testonly
 
 def se_cc_test(name, srcs = [], deps = [], copts = [], linkopts = [], **kwargs):
     """A cc_test. Its own sources aren't optimised."""
+    unity_srcs, unity_deps = _unity(name, srcs, testonly = True)
     native.cc_test(
         name = name,
-        srcs = srcs,
-        deps = deps + _private_headers(name, srcs, testonly = True),
+        srcs = unity_srcs,
+        deps = deps + unity_deps + _private_headers(name, srcs, testonly = True),
         copts = TEST_COPTS + copts,
         linkopts = linkopts + _STATIC_RUNTIME,
         **kwargs

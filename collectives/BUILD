@@ -7,13 +7,10 @@ se_cc_library(
     hdrs = glob(["*.h"]),
     implementation_deps = [
         ":headers",
+        "//bazel/third_party:abseil",
         "//bazel/third_party:mpi_headers",
-        "//platform/internal:backoff",
-        "//platform/internal:late_errors",
-        "//platform/internal:process_state",
-        "//platform/internal:status_macros",
-        "@com_google_absl//absl/cleanup",
-        "@com_google_absl//absl/strings",
+        "//platform/base",
+        "//platform/internal",
     ],
     visibility = ["//visibility:public"],
     deps = [
@@ -28,8 +25,8 @@ se_cc_library(
     hdrs = glob(["**/*.h"]),
     visibility = ["//tests:__subpackages__"],
     deps = [
+        "//bazel/third_party:abseil",
         "//platform",
-        "//platform/backend:shared_library",
-        "@com_google_absl//absl/synchronization",
+        "//platform/base",
     ],
 )

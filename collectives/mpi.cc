@@ -14,8 +14,9 @@
 #include "absl/strings/str_cat.h"
 #include "stream_executor/collectives/internal/engine.h"
 #include "stream_executor/collectives/internal/mpi_library.h"
-#include "stream_executor/platform/internal/process_state.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/environment.h"
+#include "stream_executor/platform/base/process_state.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1 {
 namespace {
@@ -263,8 +264,8 @@ absl::StatusOr<std::unique_ptr<Communicator>> NewCommunicator(
 }  // namespace
 
 bool StartedByMpiLauncher() {
-  return std::getenv("PMI_RANK") != nullptr ||
-         std::getenv("PMIX_RANK") != nullptr;
+  return !internal::EnvironmentVariable("PMI_RANK").empty() ||
+         !internal::EnvironmentVariable("PMIX_RANK").empty();
 }
 
 absl::StatusOr<std::unique_ptr<Communicator>> CreateMpiCommunicator(

@@ -16,9 +16,9 @@
 #include "absl/synchronization/notification.h"
 #include "stream_executor/collectives/internal/engine.h"
 #include "stream_executor/collectives/internal/nccl_library.h"
-#include "stream_executor/platform/internal/late_errors.h"
-#include "stream_executor/platform/internal/process_state.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/process_state.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/internal/access.h"
 
 namespace stream_executor::inline v1 {
 namespace {
@@ -116,7 +116,14 @@ class NcclEngine final : public internal::CollectiveEngine {
     SE_ASSIGN_OR_RETURN(void* const handle, stream.native_handle());
     const auto pending = std::make_shared<Pending>();
     pending->what = internal::NameOf(operation.kind);
-    pending->report = internal::LateErrorsOf(stream);
+    pending->report = [state =
+                           internal::Access::State(stream).weak_from_this()](
+                          absl::Status error) {
+      // The stream's next BlockHostUntilDone returns it, as it would a host
+      // callback's error.
+      if (const auto live = state.lock())
+        live->callbacks().Report(std::move(error));
+    };
     SE_ASSIGN_OR_RETURN(pending->begin, TakeEvent(*stream.parent()));
     SE_ASSIGN_OR_RETURN(pending->end, TakeEvent(*stream.parent()));
     SE_RETURN_IF_ERROR(stream.RecordEvent(*pending->begin));

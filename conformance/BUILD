@@ -9,15 +9,13 @@ se_cc_library(
         "report.cc",
     ],
     hdrs = ["conformance.h"],
-    visibility = ["//:__subpackages__"],
+    visibility = ["//:above_conformance"],
     deps = [
         ":cases",
         ":harness",
-        "//bazel/third_party:json",
+        "//bazel/third_party:abseil",
         "//platform",
-        "//platform/internal:status_macros",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/strings:str_format",
+        "//platform/base",
     ],
 )
 
@@ -27,9 +25,9 @@ se_cc_library(
     copts = UNOPTIMISED,
     deps = [
         ":harness",
+        "//bazel/third_party:abseil",
         "//platform",
         "//runtime",
-        "@com_google_absl//absl/strings",
     ],
     alwayslink = True,
 )
@@ -40,21 +38,15 @@ se_cc_library(
     hdrs = ["conformance.h"] + glob(["internal/*.h"]),
     copts = UNOPTIMISED,
     deps = [
+        "//bazel/third_party:abseil",
         "//conformance/kernels:small",
         "//conformance/kernels:stateful",
         "//conformance/kernels:stateless",
+        "//layers/wrappers",
         "//platform",
-        "//platform/backend:c_strings",
-        "//platform/backend:forwarding",
-        "//platform/backend:read_file",
-        "//platform/images:image_info",
-        "//platform/internal:status_macros",
+        "//platform/base",
+        "//platform/images",
         "@com_google_absl//absl/base:no_destructor",
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/strings:str_format",
-        "@com_google_absl//absl/synchronization",
-        "@com_google_absl//absl/time",
     ],
 )
 
@@ -66,9 +58,9 @@ se_cc_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":conformance",
+        "//bazel/third_party:abseil",
         "//platform",
         "@com_google_absl//absl/flags:flag",
         "@com_google_absl//absl/flags:parse",
-        "@com_google_absl//absl/strings",
     ],
 )

@@ -17,6 +17,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "stream_executor/platform/base/json.h"
 #include "stream_executor/platform/platform.h"
 
 namespace stream_executor::inline v1::conformance {
@@ -85,7 +86,7 @@ std::vector<std::string> KernelModules();
 // Counts by subject, each failure and skip with its message, and last the line
 // "N passed, N failed, N skipped".
 std::string FormatTable(const Report& report);
-std::string FormatJson(const Report& report);
+internal::Json ToJson(const Report& report);
 std::string FormatJUnit(const Report& report);
 
 }  // namespace stream_executor::inline v1::conformance

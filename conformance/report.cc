@@ -6,7 +6,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_replace.h"
-#include "nlohmann/json.hpp"
 #include "stream_executor/conformance/conformance.h"
 
 namespace stream_executor::inline v1::conformance {
@@ -69,24 +68,23 @@ std::string FormatTable(const Report& report) {
   return text;
 }
 
-std::string FormatJson(const Report& report) {
-  nlohmann::ordered_json json = {{"platform", report.platform},
-                                 {"ordinal", report.ordinal},
-                                 {"device", report.device},
-                                 {"ok", report.ok()}};
+internal::Json ToJson(const Report& report) {
+  internal::Json json = {{"platform", report.platform},
+                         {"ordinal", report.ordinal},
+                         {"device", report.device},
+                         {"ok", report.ok()}};
   for (const Outcome outcome :
        {Outcome::kPassed, Outcome::kFailed, Outcome::kSkipped})
-    json[NameOf(outcome)] = report.count(outcome);
-  json["cases"] = nlohmann::ordered_json::array();
+    json.Set(NameOf(outcome), report.count(outcome));
+  std::vector<internal::Json> cases;
   for (const CaseResult& result : report.cases) {
-    json["cases"].push_back(
-        {{"name", result.name},
-         {"outcome", NameOf(result.outcome)},
-         {"message", result.message},
-         {"seconds", absl::ToDoubleSeconds(result.duration)}});
+    cases.push_back({{"name", result.name},
+                     {"outcome", NameOf(result.outcome)},
+                     {"message", result.message},
+                     {"seconds", absl::ToDoubleSeconds(result.duration)}});
   }
-  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) +
-         "\n";
+  json.Set("cases", cases);
+  return json;
 }
 
 std::string FormatJUnit(const Report& report) {

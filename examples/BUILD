@@ -8,10 +8,7 @@ package(default_visibility = [
 se_cc_library(
     name = "or_exit",
     hdrs = ["or_exit.h"],
-    deps = [
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-    ],
+    deps = ["//bazel/third_party:abseil"],
 )
 
 se_cc_library(
@@ -20,7 +17,7 @@ se_cc_library(
     hdrs = ["cublas.h"],
     linkopts = ["-ldl"],
     deps = [
+        "//bazel/third_party:abseil",
         "//platform",
-        "@com_google_absl//absl/strings",
     ],
 )

@@ -8,7 +8,7 @@ prefix(
         "//backends/opencl",
         "//bazel/kernels:portable_kernel",
         "//collectives",
-        "//platform",
+        "//platform:headers",
         "//platform:dlpack",
         "//platform:values",
         "//platform/plugin:plugin_abi",
@@ -37,5 +37,8 @@ prefix(
     },
     tags = ["manual"],
     version = "1.0.0",
-    deps = ["//backends:all"],
+    deps = [
+        "//backends:all",
+        "//platform",
+    ],
 )

@@ -2,42 +2,16 @@ load("//bazel:defs.bzl", "se_cc_library")
 
 exports_files(["portable_kernel.h"])
 
-# The public API. A program also links the backends that it wants.
+# The public API, with the code behind it. A program also links the backends that it wants.
 se_cc_library(
     name = "platform",
-    srcs = [
-        "command_buffer.cc",
-        "event.cc",
-        "kernel.cc",
-        "module.cc",
-        "platform.cc",
-        "plugin_registry.cc",
-        "scoped_memory.cc",
-        "stream.cc",
-        "stream_executor.cc",
+    implementation_deps = [
+        "//backends/plugin",
+        "//layers",
+        "//platform/internal/facade",
     ],
     visibility = ["//visibility:public"],
-    deps = [
-        ":headers",
-        "//platform/backend:cpu_limits",
-        "//platform/backend:environment",
-        "//platform/images:symbol_names",
-        "//platform/internal:access",
-        "//platform/internal:parallel_for",
-        "//platform/internal:status_macros",
-        "//platform/internal:work_checks",
-        "//platform/internal/commands",
-        "//platform/layers:layer",
-        "//platform/layers/checker",
-        "//platform/layers/trace",
-        "//platform/plugin:loader",
-        "@com_google_absl//absl/base",
-        "@com_google_absl//absl/log",
-        "@com_google_absl//absl/log:globals",
-        "@com_google_absl//absl/memory",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/synchronization",
-    ],
+    deps = [":headers"],
 )
 
 se_cc_library(
@@ -52,17 +26,15 @@ se_cc_library(
         "stream.h",
         "stream_executor.h",
     ],
-    visibility = ["//platform:__subpackages__"],
-    deps = [
-        ":values",
-        "//platform/backend",
-        "@com_google_absl//absl/functional:any_invocable",
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/time",
+    visibility = [
+        "//packaging:__pkg__",
+        "//platform/backend:__pkg__",
+        "//platform/internal:__subpackages__",
     ],
+    deps = [":values"],
 )
 
-# The part of the API that is plain values, which the backend interface uses too.
+# The part of the API that is plain values, and needs no core.
 se_cc_library(
     name = "values",
     srcs = [
@@ -81,15 +53,9 @@ se_cc_library(
         "stream_options.h",
         "version.h",
     ],
-    visibility = ["//:__subpackages__"],
-    deps = [
-        "//platform/internal:unique_id",
-        "@com_google_absl//absl/container:inlined_vector",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings:str_format",
-        "@com_google_absl//absl/types:span",
-    ],
+    implementation_deps = ["//platform/base"],
+    visibility = ["//:above_api"],
+    deps = ["//bazel/third_party:abseil"],
 )
 
 # Apart, since only it needs DLPack's header.
@@ -100,6 +66,5 @@ se_cc_library(
     deps = [
         ":platform",
         "//bazel/third_party:dlpack",
-        "@com_google_absl//absl/strings",
     ],
 )

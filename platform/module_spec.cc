@@ -1,6 +1,6 @@
 #include "stream_executor/platform/module_spec.h"
 
-#include "stream_executor/platform/internal/unique_id.h"
+#include "stream_executor/platform/base/unique_id.h"
 
 namespace stream_executor::inline v1::internal {
 

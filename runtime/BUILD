@@ -23,19 +23,10 @@ se_cc_library(
     visibility = ["//visibility:public"],
     deps = [
         ":dependency_analysis",
+        "//bazel/third_party:abseil",
         "//platform",
-        "//platform/internal:counter",
-        "//platform/internal:exceptions",
-        "//platform/internal:process_state",
-        "//platform/internal:status_macros",
-        "//platform/internal:unique_id",
-        "//platform/internal:work_checks",
-        "@com_google_absl//absl/base:core_headers",
-        "@com_google_absl//absl/container:inlined_vector",
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/strings:cord",
-        "@com_google_absl//absl/synchronization",
+        "//platform/base",
+        "//platform/internal",
     ],
 )
 
@@ -43,10 +34,7 @@ se_cc_library(
     name = "dependency_analysis",
     srcs = ["internal/dependency_analysis.cc"],
     hdrs = ["internal/dependency_analysis.h"],
-    deps = [
-        "@com_google_absl//absl/container:inlined_vector",
-        "@com_google_absl//absl/types:span",
-    ],
+    deps = ["//bazel/third_party:abseil"],
 )
 
 se_cc_test(

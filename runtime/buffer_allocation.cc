@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/runtime/internal/limits.h"
 
 namespace stream_executor::inline v1 {
@@ -68,7 +68,7 @@ BufferAllocations& BufferAllocations::Bind(const BufferAllocation& allocation,
                                            const DeviceMemoryBase& memory) {
   const size_t index = allocation.index();
   if (index >= internal::kMaxDeclarations) {
-    has_stray_ = true;
+    has_undeclared_binding_ = true;
     return *this;
   }
   if (index >= memory_.size()) memory_.resize(index + 1);

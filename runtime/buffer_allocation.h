@@ -124,13 +124,15 @@ class BufferAllocations {
 
   // One more than the highest index that is bound.
   size_t size() const { return memory_.size(); }
+  // Whether Bind was given an allocation that names nothing. Not a stable
+  // interface.
+  bool has_undeclared_binding() const { return has_undeclared_binding_; }
 
  private:
   friend class Executable;
-  friend struct internal::Strays;
 
   std::vector<DeviceMemoryBase> memory_;
-  bool has_stray_ = false;  // Bind was given an allocation that names nothing.
+  bool has_undeclared_binding_ = false;
   // What Executable::AllocateBuffers allocated.
   std::vector<std::shared_ptr<const void>> owned_;
 };

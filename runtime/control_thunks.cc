@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/platform/internal/work_checks.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/internal/access.h"
 #include "stream_executor/runtime/internal/errors.h"
 
 namespace stream_executor::inline v1::internal {
@@ -39,8 +39,15 @@ absl::Status ReadBack(Stream& stream, const DeviceMemoryBase& flag,
     return absl::FailedPreconditionError(
         "its flag can't be read back while the stream is being captured");
   }
-  SE_ASSIGN_OR_RETURN(is_set, internal::ReadFlag(stream, flag));
-  return absl::OkStatus();
+  SE_ASSIGN_OR_RETURN(const DeviceMemoryBase tested,
+                      Access::State(*stream.parent()).CheckFlag(flag));
+  // Unlike BlockHostUntilDone, this leaves a host callback's error for the
+  // caller.
+  StreamState& state = Access::State(stream);
+  return state.Queue([&](StreamInterface&) {
+    SE_ASSIGN_OR_RETURN(is_set, state.ReadFlag(tested));
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace

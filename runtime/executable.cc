@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
-#include "stream_executor/platform/internal/process_state.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/process_state.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/runtime/internal/bindings.h"
 #include "stream_executor/runtime/internal/device_runner.h"
 #include "stream_executor/runtime/internal/errors.h"

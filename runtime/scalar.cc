@@ -100,7 +100,7 @@ absl::Status ScalarValue::ConvertFrom(const ScalarValue& other) {
 
 RunScalars& RunScalars::Set(Scalar scalar, const ScalarValue& value) {
   if (scalar.index >= internal::kMaxDeclarations) {
-    has_stray_ = true;
+    has_undeclared_binding_ = true;
   } else if (scalar.index < values_.size()) {
     values_[scalar.index] = value;
   } else {

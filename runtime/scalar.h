@@ -26,10 +26,6 @@
 
 namespace stream_executor::inline v1 {
 
-namespace internal {
-struct Strays;
-}  // namespace internal
-
 // Names one scalar of one Executable.
 struct Scalar {
   uint32_t index = UINT32_MAX;
@@ -104,12 +100,12 @@ class RunScalars {
   }
   // One more than the highest index that is set.
   size_t size() const { return values_.size(); }
+  // Whether Set was given a Scalar that names nothing. Not a stable interface.
+  bool has_undeclared_binding() const { return has_undeclared_binding_; }
 
  private:
-  friend struct internal::Strays;
-
   std::vector<std::optional<ScalarValue>> values_;
-  bool has_stray_ = false;  // Set was given a Scalar that names nothing.
+  bool has_undeclared_binding_ = false;
 };
 
 }  // namespace stream_executor::inline v1

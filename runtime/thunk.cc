@@ -1,7 +1,7 @@
 #include "stream_executor/runtime/thunk.h"
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/runtime/internal/errors.h"
 #include "stream_executor/runtime/internal/kernel_cache.h"
 #include "stream_executor/runtime/internal/thunk_casts.h"

@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
+load("//bazel:defs.bzl", "UNOPTIMISED", "se_cc_binary", "se_cc_library", "se_cc_test")
 
 package_group(
     name = "users",
@@ -16,9 +16,8 @@ se_cc_library(
     hdrs = ["files.h"],
     visibility = [":users"],
     deps = [
-        "//platform/backend:write_file",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/strings",
+        "//bazel/third_party:abseil",
+        "//platform/base",
     ],
 )
 
@@ -26,19 +25,7 @@ se_cc_library(
     name = "with_context",
     hdrs = ["with_context.h"],
     visibility = [":users"],
-    deps = [
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/strings",
-    ],
-)
-
-se_cc_binary(
-    name = "streamexec",
-    visibility = ["//visibility:public"],
-    deps = [
-        "//backends:all",
-        "//tools/command",
-    ],
+    deps = ["//bazel/third_party:abseil"],
 )
 
 se_cc_library(
@@ -47,7 +34,7 @@ se_cc_library(
     hdrs = ["assertions.h"],
     visibility = [":users"],
     deps = [
-        "@com_google_absl//absl/status:statusor",
+        "//bazel/third_party:abseil",
         "@com_google_googletest//:gtest",
     ],
 )
@@ -66,10 +53,32 @@ se_cc_test(
     tags = ["no-tsan"],
     deps = [
         ":assertions",
-        "//platform/backend:read_file",
+        "//bazel/third_party:abseil",
+        "//platform/base",
         "//tools/arrays",
         "//tools/plan",
-        "@com_google_absl//absl/strings",
         "@com_google_googletest//:gtest_main",
+    ],
+)
+
+se_cc_binary(
+    name = "streamexec",
+    srcs = ["//tools/command:streamexec.cc"],
+    copts = UNOPTIMISED,
+    visibility = ["//visibility:public"],
+    deps = [
+        "//backends:all",
+        "//conformance",
+        "//tools/command",
+    ],
+)
+
+se_cc_binary(
+    name = "streamexec_lite",
+    srcs = ["//tools/command:streamexec_lite.cc"],
+    copts = UNOPTIMISED,
+    deps = [
+        "//backends:all",
+        "//tools/command",
     ],
 )

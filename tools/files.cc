@@ -11,7 +11,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/backend/write_file.h"
+#include "stream_executor/platform/base/write_file.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {

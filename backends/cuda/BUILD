@@ -1,4 +1,4 @@
-load("//bazel:defs.bzl", "se_cc_library")
+load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
 
 # Linking this registers the platform "cuda".
 se_cc_library(
@@ -13,31 +13,19 @@ se_cc_library(
     hdrs = ["cuda.h"],
     implementation_deps = [
         ":cuda_driver",
+        ":ptx_overlap",
+        "//backends/gpu",
+        "//bazel/third_party:abseil",
         "//bazel/third_party:cuda_headers",
         "//platform/backend",
-        "//platform/backend:disk_cache",
-        "//platform/backend:shared_library",
-        "//platform/gpu",
-        "//platform/images:cubin",
-        "//platform/images:cuda_target",
-        "//platform/images:fatbin",
-        "//platform/images:image_info",
-        "//platform/images:ptx",
-        "//platform/images:ptx_overlap",
-        "//platform/internal:status_macros",
-        "@com_google_absl//absl/container:flat_hash_map",
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/log",
-        "@com_google_absl//absl/memory",
-        "@com_google_absl//absl/numeric:int128",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/synchronization",
+        "//platform/base",
+        "//platform/images",
+        "//platform/source",
     ],
     visibility = ["//visibility:public"],
     deps = [
+        "//bazel/third_party:abseil",
         "//platform",
-        "@com_google_absl//absl/container:inlined_vector",
-        "@com_google_absl//absl/status:statusor",
     ],
     alwayslink = True,
 )
@@ -49,14 +37,28 @@ se_cc_library(
     hdrs = ["cuda_driver.h"],
     visibility = ["//tests:__subpackages__"],
     deps = [
+        "//backends/gpu",
+        "//bazel/third_party:abseil",
         "//bazel/third_party:cuda_headers",
         "//platform/backend",
-        "//platform/backend:shared_library",
-        "//platform/gpu",
-        "//platform/internal:status_macros",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/synchronization",
+        "//platform/base",
+    ],
+)
+
+se_cc_library(
+    name = "ptx_overlap",
+    srcs = ["internal/ptx_overlap.cc"],
+    hdrs = ["internal/ptx_overlap.h"],
+    visibility = ["//tests/fuzz:__pkg__"],
+    deps = ["//platform/images"],
+)
+
+se_cc_test(
+    name = "ptx_overlap_test",
+    size = "small",
+    srcs = ["internal/ptx_overlap_test.cc"],
+    deps = [
+        ":ptx_overlap",
+        "//platform/images:test_samples",
     ],
 )

@@ -5,8 +5,8 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/cuda/cuda_driver.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/cuda_target.h"
-#include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::cuda {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "absl/memory/memory.h"
 #include "stream_executor/backends/cuda/cuda_kernel.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::cuda {
 namespace {

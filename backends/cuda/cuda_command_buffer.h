@@ -7,7 +7,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/backends/cuda/cuda_driver.h"
-#include "stream_executor/platform/gpu/command_buffer.h"
+#include "stream_executor/backends/gpu/command_buffer.h"
 
 namespace stream_executor::inline v1::cuda {
 

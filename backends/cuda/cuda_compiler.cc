@@ -10,12 +10,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "stream_executor/platform/backend/disk_cache.h"
-#include "stream_executor/platform/backend/shared_library.h"
-#include "stream_executor/platform/gpu/source_compiler.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/backends/gpu/source_compiler.h"
+#include "stream_executor/platform/base/shared_library.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::cuda {
@@ -170,10 +168,10 @@ bool GivesFittingCubin(std::string_view code, images::CudaTarget device) {
 }  // namespace
 
 absl::Status LinkPtx(const CudaDevice& device, images::CudaTarget target,
-                     std::string_view ptx, UseOutput use) {
-  return internal::DiskCache::FromEnvironment().GetOrCompile(
-      {"ptx", CudaVersionText(device.api().version), target.ToString(), ptx},
-      [&] { return Link(device, ptx); }, use);
+                     const internal::Image& ptx, UseOutput use) {
+  return CompileThroughCache(
+      ptx, {"cuLink", CudaVersionText(device.api().version), target.ToString()},
+      [&] { return Link(device, ptx.bytes); }, use);
 }
 
 absl::StatusOr<OwnedModule> LoadWholePtx(const CudaDevice& device,
@@ -219,10 +217,10 @@ absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
     options.emplace_back("-std=c++20");
 
   const std::string file_name(image.path.empty() ? "source.cu" : image.path);
-  return internal::DiskCache::FromEnvironment().GetOrCompile(
-      {"nvrtc", CudaVersionText(nvrtc.version), to_ptx ? "ptx" : "cubin",
-       file_name, absl::StrJoin(options, std::string_view("\0", 1)),
-       image.bytes},
+  return CompileThroughCache(
+      image,
+      {"nvrtc", CudaVersionText(nvrtc.version), target.ToString(),
+       to_ptx ? "ptx" : "cubin"},
       [&] {
         return gpu::CompileSource(
             nvrtc, image.bytes, file_name.c_str(), options,

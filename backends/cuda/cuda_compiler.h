@@ -5,23 +5,21 @@
 
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "stream_executor/backends/cuda/cuda_driver.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/images/cuda_target.h"
+#include "stream_executor/platform/source/compile.h"
 
 namespace stream_executor::inline v1::cuda {
 
-// Takes a compiler's output. If it refuses one from the cache, it is called
-// again with a fresh one.
-using UseOutput = absl::FunctionRef<absl::Status(std::string_view)>;
+using internal::UseOutput;
 
 // Gives a cubin for `target`, which is the device's, through the disk cache.
 // Links on several threads run at once, but compile PTX as relocatable code.
 absl::Status LinkPtx(const CudaDevice& device, images::CudaTarget target,
-                     std::string_view ptx, UseOutput use);
+                     const internal::Image& ptx, UseOutput use);
 
 // Compiles PTX as a whole program and loads it. The driver holds a lock of the
 // context's meanwhile, and gives no cubin to cache.

@@ -11,7 +11,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "stream_executor/platform/gpu/device.h"
+#include "stream_executor/backends/gpu/device.h"
 
 // Every function that the backend calls, with the version of its typedef: asked
 // for at a later one, some have other parameters. Those after 12.0 may be null.

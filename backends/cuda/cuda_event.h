@@ -4,7 +4,7 @@
 #define STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_EVENT_H_
 
 #include "stream_executor/backends/cuda/cuda_driver.h"
-#include "stream_executor/platform/gpu/event.h"
+#include "stream_executor/backends/gpu/event.h"
 
 namespace stream_executor::inline v1::cuda {
 

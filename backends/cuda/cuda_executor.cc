@@ -6,7 +6,7 @@
 #include "absl/memory/memory.h"
 #include "stream_executor/backends/cuda/cuda_event.h"
 #include "stream_executor/backends/cuda/cuda_stream.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::cuda {

@@ -9,11 +9,11 @@
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/cuda/cuda_compiler.h"
 #include "stream_executor/backends/cuda/cuda_kernel.h"
-#include "stream_executor/platform/gpu/image_contents.h"
+#include "stream_executor/backends/cuda/internal/ptx_overlap.h"
+#include "stream_executor/backends/gpu/image_contents.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/cubin.h"
 #include "stream_executor/platform/images/fatbin.h"
-#include "stream_executor/platform/images/ptx_overlap.h"
-#include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::cuda {
@@ -95,9 +95,8 @@ ImagePart CudaLoader::MatchCubin(CudaTarget code) const {
 
 ImagePart CudaLoader::MatchPtx(CudaTarget code, bool overlap) const {
   return NewPart("PTX", code, target_, images::CheckPtxFits(code, target_),
-                 overlap && code.major >= images::kFirstMajorToRewrite
-                     ? kOverlapPtxRank
-                     : kPtxRank);
+                 overlap && code.major >= kFirstMajorToRewrite ? kOverlapPtxRank
+                                                               : kPtxRank);
 }
 
 // The driver's own error for this names neither version.
@@ -146,12 +145,10 @@ absl::StatusOr<std::vector<ImagePart>> CudaLoader::Match(
 CudaLoader::Loaded CudaLoader::Load(const internal::Image& image,
                                     size_t part) const {
   if (image.format == image_format::kCubin) return LoadCubin(image.bytes);
-  if (image.format == image_format::kPtx)
-    return LoadPtx(image.bytes, image.overlap);
+  if (image.format == image_format::kPtx) return LoadPtx(image.bytes, image);
 
   const auto load_either = [&](std::string_view code) {
-    return images::IsCubin(code) ? LoadCubin(code)
-                                 : LoadPtx(code, image.overlap);
+    return images::IsCubin(code) ? LoadCubin(code) : LoadPtx(code, image);
   };
   if (image.format == image_format::kFatbin) {
     SE_ASSIGN_OR_RETURN(const auto entries, images::ReadFatbin(image.bytes));
@@ -177,15 +174,15 @@ CudaLoader::Loaded CudaLoader::LoadCubin(std::string_view cubin) const {
 }
 
 CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
-                                       bool overlap) const {
+                                       const internal::Image& image) const {
   SE_ASSIGN_OR_RETURN(const auto header, images::ReadPtxHeader(ptx));
   SE_RETURN_IF_ERROR(images::CheckPtxFits(header.target, target_));
   SE_RETURN_IF_ERROR(CheckPtxVersion(header.version));
   SE_ASSIGN_OR_RETURN(images::ImageInfo info, images::ReadPtx(ptx));
-  if (overlap) {
-    SE_ASSIGN_OR_RETURN(const auto rewrite, images::RewritePtxForOverlap(ptx));
+  if (image.overlap) {
+    SE_ASSIGN_OR_RETURN(const auto rewrite, RewritePtxForOverlap(ptx));
     if (!rewrite.entries.empty()) {
-      absl::StatusOr<OwnedModule> module = CompileAndLoad(rewrite.text);
+      absl::StatusOr<OwnedModule> module = CompileAndLoad(rewrite.text, image);
       if (module.ok()) {
         return std::make_unique<CudaModule>(*std::move(module), std::move(info),
                                             max_shared_bytes_, rewrite.entries);
@@ -194,7 +191,8 @@ CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
       VLOG(1) << "loading PTX without overlap: " << module.status();
     }
   }
-  SE_ASSIGN_OR_RETURN(OwnedModule module, CompileAndLoad(images::PtxText(ptx)));
+  SE_ASSIGN_OR_RETURN(OwnedModule module,
+                      CompileAndLoad(images::PtxText(ptx), image));
   return std::make_unique<CudaModule>(std::move(module), std::move(info),
                                       max_shared_bytes_);
 }
@@ -205,15 +203,19 @@ CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
 // its callers, and then refuses a kernel whose launch bounds leave fewer
 // registers than the function took.
 absl::StatusOr<OwnedModule> CudaLoader::CompileAndLoad(
-    std::string_view ptx) const {
+    std::string_view ptx, const internal::Image& image) const {
   if (absl::StrContains(ptx, "setmaxnreg")) return LoadWholePtx(device_, ptx);
   std::optional<OwnedModule> linked;
-  const absl::Status status = LinkPtx(
-      device_, target_, ptx, [&](std::string_view cubin) -> absl::Status {
-        SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
-        linked.emplace(std::move(module));
-        return absl::OkStatus();
-      });
+  const absl::Status status =
+      LinkPtx(device_, target_,
+              {.format = image_format::kPtx,
+               .bytes = ptx,
+               .observers = image.observers},
+              [&](std::string_view cubin) -> absl::Status {
+                SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
+                linked.emplace(std::move(module));
+                return absl::OkStatus();
+              });
   if (linked) return *std::move(linked);
   if (!absl::IsInvalidArgument(status)) return status;
   absl::StatusOr<OwnedModule> whole = LoadWholePtx(device_, ptx);

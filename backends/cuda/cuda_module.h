@@ -39,8 +39,10 @@ class CudaLoader {
   absl::Status CheckPtxVersion(images::PtxVersion version) const;
 
   Loaded LoadCubin(std::string_view cubin) const;
-  Loaded LoadPtx(std::string_view ptx, bool overlap) const;
-  absl::StatusOr<OwnedModule> CompileAndLoad(std::string_view ptx) const;
+  // `ptx` is `image`, is in it, or was compiled from it.
+  Loaded LoadPtx(std::string_view ptx, const internal::Image& image) const;
+  absl::StatusOr<OwnedModule> CompileAndLoad(
+      std::string_view ptx, const internal::Image& image) const;
   absl::StatusOr<OwnedModule> LoadCompiled(std::string_view cubin) const;
 
   const CudaDevice device_;

@@ -6,7 +6,7 @@
 #include "stream_executor/backends/cuda/cuda_command_buffer.h"
 #include "stream_executor/backends/cuda/cuda_driver.h"
 #include "stream_executor/backends/cuda/cuda_executor.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/plugin_registry.h"
 
 namespace stream_executor::inline v1::cuda {

@@ -1,7 +1,7 @@
 #include "stream_executor/backends/cuda/cuda_stream.h"
 
 #include "stream_executor/backends/cuda/cuda_kernel.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::cuda {
 

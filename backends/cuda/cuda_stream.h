@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "stream_executor/backends/cuda/cuda_driver.h"
-#include "stream_executor/platform/gpu/stream.h"
+#include "stream_executor/backends/gpu/stream.h"
 
 namespace stream_executor::inline v1::cuda {
 

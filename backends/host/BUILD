@@ -1,5 +1,5 @@
 load("//bazel:defs.bzl", "se_cc_library", "se_cc_test")
-load("//bazel:portable_kernels.bzl", "se_portable_kernels")
+load("//bazel:portable_kernels.bzl", "se_embed_files", "se_host_image", "se_portable_kernels")
 load("//conformance:defs.bzl", "se_conformance_test")
 
 # Linking this registers the platform "host".
@@ -12,7 +12,8 @@ se_cc_library(
             "internal/*",
         ],
         exclude = [
-            "*_test.cc",
+            "**/*_test.cc",
+            "internal/host_library.*",
             "host_compiler.*",
         ],
     ),
@@ -20,20 +21,26 @@ se_cc_library(
     visibility = ["//visibility:public"],
     deps = [
         ":compiler",
+        ":host_library",
+        "//bazel/third_party:abseil",
         "//platform",
         "//platform/backend",
-        "//platform/backend:cpu_limits",
-        "//platform/images:mangled_variable",
-        "//platform/internal:status_macros",
-        "//platform/kernels:host_library",
-        "@com_google_absl//absl/base:core_headers",
-        "@com_google_absl//absl/container:inlined_vector",
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/synchronization",
-        "@com_google_absl//absl/time",
+        "//platform/base",
+        "//platform/images",
     ],
     alwayslink = True,
+)
+
+# Test drivers use it too, to run a GPU kernel's twin.
+se_cc_library(
+    name = "host_library",
+    srcs = ["internal/host_library.cc"],
+    hdrs = ["internal/host_library.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//platform/images",
+        "//platform/kernels:host_abi",
+    ],
 )
 
 # The simulated AMD device uses it too, to make twins.
@@ -43,18 +50,12 @@ se_cc_library(
     hdrs = ["host_compiler.h"],
     visibility = ["//tests:__subpackages__"],
     deps = [
+        ":host_library",
+        "//bazel/third_party:abseil",
         "//platform/backend",
-        "//platform/backend:c_strings",
-        "//platform/backend:disk_cache",
-        "//platform/backend:environment",
-        "//platform/backend:read_file",
-        "//platform/backend:write_file",
-        "//platform/images:image_info",
-        "//platform/internal:status_macros",
-        "//platform/kernels:host_library",
-        "@com_google_absl//absl/cleanup",
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/strings",
+        "//platform/base",
+        "//platform/images",
+        "//platform/source",
     ],
 )
 
@@ -83,7 +84,64 @@ se_cc_test(
         ":host",
         ":host_only_kernels",
         "//platform",
-        "//platform/backend:cpu_limits",
+        "//platform/base",
+        "@com_google_googletest//:gtest_main",
+    ],
+)
+
+# Building these proves that the header compiles for every backend.
+[se_portable_kernels(
+    name = name,
+    testonly = True,
+    src = "testdata/{}.cc".format(name),
+    amd_archs = ["gfx90a"],
+    cuda_archs = [],
+    host_copts = [
+        "-Wall",
+        "-Wextra",
+        "-Werror",
+    ],
+) for name in [
+    "every_feature",
+    "variables",
+]]
+
+[se_host_image(
+    name = name,
+    testonly = True,
+    src = "testdata/without_macros.cc",
+    defines = defines,
+    deps = ["//platform/kernels:host_abi"],
+) for name, defines in {
+    "newer_abi.so": ["VERSIONS_AHEAD=1"],
+    "no_abi.so": ["se_host_module=another_name"],
+    "without_macros.so": [],
+}.items()]
+
+se_embed_files(
+    name = "sample_modules",
+    testonly = True,
+    files = {
+        ":every_feature.so": "samples::EveryFeature",
+        ":newer_abi.so": "samples::NewerAbi",
+        ":no_abi.so": "samples::NoAbi",
+        ":variables.so": "samples::Variables",
+        ":without_macros.so": "samples::WithoutMacros",
+    },
+)
+
+se_cc_test(
+    name = "host_library_test",
+    size = "small",
+    srcs = ["internal/host_library_test.cc"],
+    data = [
+        ":every_feature.images",
+        ":variables.images",
+    ],
+    tags = ["no-tsan"],
+    deps = [
+        ":host_library",
+        ":sample_modules",
         "@com_google_googletest//:gtest_main",
     ],
 )

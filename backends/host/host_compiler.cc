@@ -19,14 +19,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "stream_executor/platform/backend/c_strings.h"
-#include "stream_executor/platform/backend/disk_cache.h"
-#include "stream_executor/platform/backend/environment.h"
-#include "stream_executor/platform/backend/read_file.h"
-#include "stream_executor/platform/backend/write_file.h"
+#include "stream_executor/backends/host/internal/host_library.h"
+#include "stream_executor/platform/base/c_strings.h"
+#include "stream_executor/platform/base/environment.h"
+#include "stream_executor/platform/base/read_file.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/write_file.h"
 #include "stream_executor/platform/images/image_info.h"
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/platform/kernels/host_library.h"
 
 namespace stream_executor::inline v1::host {
 namespace {
@@ -35,7 +34,8 @@ constexpr size_t kMaxLogBytes = 16 << 10;
 
 std::vector<std::string> PlacesOf(const std::string& program) {
   if (program.find('/') != std::string::npos) return {program};
-  const std::string folders(internal::Variable("PATH", "/usr/bin:/bin"));
+  const std::string folders(
+      internal::EnvironmentVariable("PATH", "/usr/bin:/bin"));
   std::vector<std::string> places;
   for (std::string_view folder : absl::StrSplit(folders, ':')) {
     // A relative entry would run whatever lies in the working directory.
@@ -54,7 +54,7 @@ std::vector<std::string> StandardOptions() {
                                       "-pipe",
                                       "-ffp-contract=off",
                                       "-DSE_BASELINE_ONLY"};
-  const uint32_t isa = kernels::BestHostIsa();
+  const uint32_t isa = BestHostIsa();
   if (isa >= SE_HOST_ISA_X86_64_V3) {
     options.insert(options.end(), {"-mavx2", "-mfma", "-mbmi", "-mbmi2"});
   }
@@ -121,7 +121,7 @@ absl::Status Failure(const std::string& compiler, int status, std::string log) {
 // can't be found beside it.
 absl::StatusOr<std::string> Build(std::vector<std::string> command,
                                   std::string_view text) {
-  const std::string parent(internal::Variable("TMPDIR", "/tmp"));
+  const std::string parent(internal::EnvironmentVariable("TMPDIR", "/tmp"));
   std::string folder = absl::StrCat(parent.starts_with('/') ? "" : "./", parent,
                                     "/streamexec-XXXXXX");
   const auto cant_write = [&](std::error_code error) {
@@ -156,7 +156,7 @@ absl::StatusOr<std::string> Build(std::vector<std::string> command,
 }  // namespace
 
 absl::StatusOr<HostCompiler> HostCompiler::Find() {
-  const std::string chosen(internal::Variable("STREAMEXEC_CXX"));
+  const std::string chosen(internal::EnvironmentVariable("STREAMEXEC_CXX"));
   std::vector<std::string> programs = {"c++", "g++", "clang++"};
   if (!chosen.empty()) programs = {chosen};
   for (const std::string& program : programs) {
@@ -179,9 +179,9 @@ absl::StatusOr<HostCompiler> HostCompiler::Find() {
                          "', which isn't a program"));
 }
 
-absl::Status HostCompiler::Compile(
-    const internal::Image& source, const DeviceDescription& device,
-    absl::FunctionRef<absl::Status(std::string_view)> use) const {
+absl::Status HostCompiler::Compile(const internal::Image& source,
+                                   const DeviceDescription& device,
+                                   internal::UseOutput use) const {
   std::vector<std::string> command = StandardOptions();
   command.insert(command.begin(), path_);
   for (const std::string& option : source.compiler_options) {
@@ -191,9 +191,10 @@ absl::Status HostCompiler::Compile(
     command.push_back(option);
   }
   // The CPU's name is what -march=native depends on.
-  return internal::DiskCache::FromEnvironment().GetOrCompile(
-      {"host", version_, device.target, device.name,
-       absl::StrJoin(command, std::string_view("\0", 1)), source.bytes},
+  return CompileThroughCache(
+      source,
+      {path_, version_, device.target, device.name,
+       absl::StrJoin(StandardOptions(), " ")},
       [&] { return Build(command, source.bytes); }, use);
 }
 

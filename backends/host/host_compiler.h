@@ -7,10 +7,10 @@
 #include <string_view>
 #include <utility>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/source/compile.h"
 
 namespace stream_executor::inline v1::host {
 
@@ -22,9 +22,9 @@ class HostCompiler {
 
   // Passes `use` a shared object for this CPU, from the disk cache if it can.
   // kInvalidArgument has the compiler's log.
-  absl::Status Compile(
-      const internal::Image& source, const DeviceDescription& device,
-      absl::FunctionRef<absl::Status(std::string_view)> use) const;
+  absl::Status Compile(const internal::Image& source,
+                       const DeviceDescription& device,
+                       internal::UseOutput use) const;
 
  private:
   HostCompiler(std::string path, std::string version)

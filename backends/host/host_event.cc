@@ -1,6 +1,6 @@
 #include "stream_executor/backends/host/host_event.h"
 
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::host {
 namespace {

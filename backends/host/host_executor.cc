@@ -15,8 +15,8 @@
 #include "stream_executor/backends/host/host_kernel.h"
 #include "stream_executor/backends/host/host_module.h"
 #include "stream_executor/backends/host/host_stream.h"
-#include "stream_executor/platform/backend/cpu_limits.h"
-#include "stream_executor/platform/kernels/host_library.h"
+#include "stream_executor/backends/host/internal/host_library.h"
+#include "stream_executor/backends/host/internal/thread_pool.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::host {
@@ -39,7 +39,7 @@ std::string ReadField(const char* path, std::string_view key,
 }
 
 std::string_view IsaSuffix() {
-  switch (kernels::BestHostIsa()) {
+  switch (BestHostIsa()) {
     case SE_HOST_ISA_X86_64_V3:
       return ", AVX2";
     case SE_HOST_ISA_X86_64_V4:
@@ -57,11 +57,11 @@ DeviceDescription DescribeHost() {
   return {
       .name = ReadField("/proc/cpuinfo", "model name", "CPU"),
       .vendor = ReadField("/proc/cpuinfo", "vendor_id", "unknown"),
-      .target = std::string(kernels::HostArchitecture()),
+      .target = std::string(HostArchitecture()),
       .driver_version =
           absl::StrCat("host ABI ", SE_HOST_ABI_VERSION, IsaSuffix()),
       .kind = DeviceKind::kHost,
-      .core_count = internal::UsableCores(),
+      .core_count = ThreadPool::CoreCount(),
       .memory_bytes = uint64_t{system.totalram} * system.mem_unit,
       .max_allocation_bytes =
           (uint64_t{system.totalram} + system.totalswap) * system.mem_unit,

@@ -13,7 +13,7 @@ std::array<uint32_t, 3> Narrow(const Dim3<Tag>& dim) {
 
 }  // namespace
 
-HostKernel::HostKernel(const kernels::HostLibrary::Kernel& code)
+HostKernel::HostKernel(const HostLibrary::Kernel& code)
     : code_(code),
       argument_words_((code.argument_bytes() + sizeof(uint64_t) - 1) /
                       sizeof(uint64_t)),

@@ -5,9 +5,9 @@
 
 #include <string>
 
+#include "stream_executor/backends/host/internal/host_library.h"
 #include "stream_executor/backends/host/internal/work.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
-#include "stream_executor/platform/kernels/host_library.h"
 
 namespace stream_executor::inline v1::host {
 
@@ -17,7 +17,7 @@ inline constexpr uint64_t kMaxThreadsPerBlock = 1024;
 class HostKernel final : public internal::KernelInterface {
  public:
   // `code` must outlive it.
-  explicit HostKernel(const kernels::HostLibrary::Kernel& code);
+  explicit HostKernel(const HostLibrary::Kernel& code);
 
   const std::string& name() const override { return name_; }
   const KernelMetadata& metadata() const override { return metadata_; }
@@ -27,7 +27,7 @@ class HostKernel final : public internal::KernelInterface {
                 Work& work) const;
 
  private:
-  const kernels::HostLibrary::Kernel& code_;
+  const HostLibrary::Kernel& code_;
   const size_t argument_words_;
   const std::string name_;
   const Routine routine_;

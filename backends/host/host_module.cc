@@ -5,8 +5,8 @@
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/host/host_compiler.h"
 #include "stream_executor/backends/host/host_kernel.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/mangled_variable.h"
-#include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::host {
@@ -19,7 +19,7 @@ absl::StatusOr<std::vector<internal::ImagePart>> HostModule::Match(
          .misfit = std::string(HostCompiler::Find().status().message()),
          .rank = 1}};
   }
-  const absl::Status status = kernels::CheckHostObject(image.bytes);
+  const absl::Status status = CheckHostObject(image.bytes);
   if (!status.ok() && !absl::IsFailedPrecondition(status)) return status;
   return std::vector<internal::ImagePart>{
       {.description = "host object", .misfit = std::string(status.message())}};
@@ -27,9 +27,9 @@ absl::StatusOr<std::vector<internal::ImagePart>> HostModule::Match(
 
 absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> HostModule::Load(
     const internal::Image& image, const DeviceDescription& device) {
-  std::unique_ptr<kernels::HostLibrary> library;
+  std::unique_ptr<HostLibrary> library;
   const auto load = [&](std::string_view object) -> absl::Status {
-    SE_ASSIGN_OR_RETURN(library, kernels::HostLibrary::Load(object));
+    SE_ASSIGN_OR_RETURN(library, HostLibrary::Load(object));
     return absl::OkStatus();
   };
   if (image.format == image_format::kSource) {
@@ -41,7 +41,7 @@ absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> HostModule::Load(
   return std::make_unique<HostModule>(std::move(library));
 }
 
-HostModule::HostModule(std::unique_ptr<kernels::HostLibrary> library)
+HostModule::HostModule(std::unique_ptr<HostLibrary> library)
     : library_(std::move(library)),
       contents_{.stateful = !library_->stateless()} {
   for (const auto& kernel : library_->kernels())
@@ -52,7 +52,7 @@ HostModule::HostModule(std::unique_ptr<kernels::HostLibrary> library)
 
 absl::StatusOr<std::unique_ptr<internal::KernelInterface>>
 HostModule::GetKernel(const std::string& name) {
-  const kernels::HostLibrary::Kernel* kernel = library_->FindKernel(name);
+  const HostLibrary::Kernel* kernel = library_->FindKernel(name);
   if (kernel == nullptr)
     return absl::NotFoundError(absl::StrCat("no kernel '", name, "'"));
   return std::make_unique<HostKernel>(*kernel);
@@ -62,7 +62,7 @@ absl::StatusOr<DeviceMemoryBase> HostModule::GetGlobal(
     const std::string& name) {
   for (size_t i = 0; i < contents_.globals.size(); ++i) {
     if (contents_.globals[i] != name) continue;
-    const kernels::HostLibrary::Variable& variable = library_->variables()[i];
+    const HostLibrary::Variable& variable = library_->variables()[i];
     return DeviceMemoryBase(variable.address, variable.size);
   }
   return absl::NotFoundError(absl::StrCat("no global '", name, "'"));

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "stream_executor/backends/host/internal/host_library.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
-#include "stream_executor/platform/kernels/host_library.h"
 
 namespace stream_executor::inline v1::host {
 
@@ -19,7 +19,7 @@ class HostModule final : public internal::ModuleInterface {
   static absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> Load(
       const internal::Image& image, const DeviceDescription& device);
 
-  explicit HostModule(std::unique_ptr<kernels::HostLibrary> library);
+  explicit HostModule(std::unique_ptr<HostLibrary> library);
 
   const Contents& contents() const override { return contents_; }
   absl::StatusOr<std::unique_ptr<internal::KernelInterface>> GetKernel(
@@ -27,7 +27,7 @@ class HostModule final : public internal::ModuleInterface {
   absl::StatusOr<DeviceMemoryBase> GetGlobal(const std::string& name) override;
 
  private:
-  const std::unique_ptr<kernels::HostLibrary> library_;
+  const std::unique_ptr<HostLibrary> library_;
   Contents contents_;
 };
 

@@ -2,7 +2,7 @@
 
 #include "stream_executor/backends/host/host_executor.h"
 #include "stream_executor/backends/host/internal/thread_pool.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/plugin_registry.h"
 
 namespace stream_executor::inline v1::host {

@@ -11,7 +11,7 @@
 
 #include "gtest/gtest.h"
 #include "stream_executor/backends/host/host_only_kernels.h"
-#include "stream_executor/platform/backend/cpu_limits.h"
+#include "stream_executor/platform/base/cpu_limits.h"
 #include "stream_executor/platform/stream_executor.h"
 
 namespace stream_executor::inline v1::host {

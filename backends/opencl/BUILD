@@ -10,26 +10,19 @@ se_cc_library(
     ]),
     hdrs = ["opencl.h"],
     implementation_deps = [
+        "//backends/gpu",
+        "//bazel/third_party:abseil",
         "//bazel/third_party:opencl_headers",
         "//platform/backend",
-        "//platform/backend:disk_cache",
-        "//platform/backend:shared_library",
-        "//platform/gpu",
-        "//platform/images:spirv",
-        "//platform/internal:status_macros",
+        "//platform/base",
+        "//platform/images",
+        "//platform/source",
         "//platform/source:inliner",
-        "@com_google_absl//absl/base:core_headers",
-        "@com_google_absl//absl/functional:any_invocable",
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/log",
-        "@com_google_absl//absl/memory",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/synchronization",
     ],
     visibility = ["//visibility:public"],
     deps = [
+        "//bazel/third_party:abseil",
         "//platform",
-        "@com_google_absl//absl/status:statusor",
     ],
     alwayslink = True,
 )
@@ -48,9 +41,8 @@ se_cc_library(
     ],
     visibility = ["//tests/fuzz:__pkg__"],
     deps = [
-        "//platform/images:spirv",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
+        "//bazel/third_party:abseil",
+        "//platform/images",
     ],
 )
 
@@ -64,9 +56,9 @@ se_cc_library(
         "//tests/opencl:__pkg__",
     ],
     deps = [
+        "//backends/gpu",
         "//bazel/third_party:opencl_headers",
-        "//platform/gpu",
-        "//platform/images:spirv",
-        "//platform/internal:status_macros",
+        "//platform/base",
+        "//platform/images",
     ],
 )

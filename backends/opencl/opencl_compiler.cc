@@ -13,8 +13,8 @@
 #include "stream_executor/backends/opencl/internal/build_options.h"
 #include "stream_executor/backends/opencl/internal/generated_code.h"
 #include "stream_executor/backends/opencl/internal/kernel_declaration.h"
-#include "stream_executor/platform/backend/disk_cache.h"
 #include "stream_executor/platform/module_spec.h"
+#include "stream_executor/platform/source/compile.h"
 
 namespace stream_executor::inline v1::opencl {
 namespace {
@@ -295,15 +295,11 @@ absl::StatusOr<Program> BuildProgram(Device& device,
                         BuildBinary(device, entry, options.flags.c_str()));
     return absl::OkStatus();
   };
-  // The key can't cover a file that only the compiler reads.
-  const internal::DiskCache cache =
-      !is_spirv && ReadsOtherFiles(input, options)
-          ? internal::DiskCache("")
-          : internal::DiskCache::FromEnvironment();
-  SE_RETURN_IF_ERROR(cache.GetOrCompile(
-      {kCacheFormat, info.identity, info.svm ? "svm" : "buffers",
-       is_spirv ? "spirv" : "source", options.flags, options.prologue, input},
-      compile, use));
+  SE_RETURN_IF_ERROR(
+      CompileThroughCache(image,
+                          {kCacheFormat, info.identity,
+                           info.svm ? "svm" : "buffers", options.flags},
+                          compile, use));
   return program;
 }
 

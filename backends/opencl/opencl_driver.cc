@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/backend/shared_library.h"
+#include "stream_executor/platform/base/shared_library.h"
 
 namespace stream_executor::inline v1::opencl {
 namespace {

@@ -17,8 +17,8 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
-#include "stream_executor/platform/gpu/device.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/backends/gpu/device.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 // Every function that the backend calls, with the version that brought it.
 // Those after 1.2 may be null. The loader passes a call on unchecked, so one

@@ -6,9 +6,9 @@
 #include "absl/base/const_init.h"
 #include "absl/memory/memory.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/backends/gpu/command_buffer.h"
 #include "stream_executor/backends/rocm/rocm_kernel.h"
-#include "stream_executor/platform/gpu/command_buffer.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::rocm {
 namespace {

@@ -9,12 +9,10 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "stream_executor/platform/backend/disk_cache.h"
-#include "stream_executor/platform/backend/environment.h"
-#include "stream_executor/platform/backend/shared_library.h"
-#include "stream_executor/platform/gpu/source_compiler.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/backends/gpu/source_compiler.h"
+#include "stream_executor/platform/base/environment.h"
+#include "stream_executor/platform/base/shared_library.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::rocm {
 namespace {
@@ -40,7 +38,7 @@ struct Hiprtc {
 // Before HIP 7, the runtime's own library has hiprtc too. Since, it lies beside
 // that, in a folder which needn't be on the library path.
 absl::StatusOr<internal::SharedLibrary> FindHiprtc(const RocmApi& api) {
-  if (internal::Variable(kOverrideVariable).empty() &&
+  if (internal::EnvironmentVariable(kOverrideVariable).empty() &&
       api.library.Find("hiprtcCreateProgram") != nullptr)
     return api.library;
   const std::string name = absl::StrCat("libhiprtc.so.", api.major());
@@ -77,10 +75,10 @@ absl::StatusOr<Hiprtc> OpenHiprtc(const RocmApi& api) {
 
 }  // namespace
 
-absl::Status CompileSource(
-    const RocmApi& api, const images::AmdgpuTarget& target,
-    const internal::Image& image,
-    absl::FunctionRef<absl::Status(std::string_view)> use) {
+absl::Status CompileSource(const RocmApi& api,
+                           const images::AmdgpuTarget& target,
+                           const internal::Image& image,
+                           internal::UseOutput use) {
   SE_ASSIGN_OR_RETURN(const Hiprtc hiprtc, OpenHiprtc(api));
   std::vector<std::string> options(image.compiler_options.begin(),
                                    image.compiler_options.end());
@@ -91,9 +89,9 @@ absl::Status CompileSource(
 
   // hiprtc makes a file of the name that it is given. The text's own #line
   // directives have the user's. hiprtcVersion is the same in every release.
-  return internal::DiskCache::FromEnvironment().GetOrCompile(
-      {"hiprtc", absl::StrCat(api.version), hiprtc.library,
-       absl::StrJoin(options, std::string_view("\0", 1)), image.bytes},
+  return CompileThroughCache(
+      image,
+      {"hiprtc", absl::StrCat(api.version), hiprtc.library, target.ToString()},
       [&] {
         return gpu::CompileSource(hiprtc, image.bytes, "source.hip", options,
                                   hiprtc.GetCodeSize, hiprtc.GetCode);

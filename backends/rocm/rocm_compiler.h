@@ -5,20 +5,20 @@
 
 #include <string_view>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "stream_executor/backends/rocm/rocm_driver.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/images/amdgpu.h"
+#include "stream_executor/platform/source/compile.h"
 
 namespace stream_executor::inline v1::rocm {
 
 // Passes `use` a code object for `target`, which is the device's. If it refuses
 // one from the cache, it is called again with a fresh one.
-absl::Status CompileSource(
-    const RocmApi& api, const images::AmdgpuTarget& target,
-    const internal::Image& image,
-    absl::FunctionRef<absl::Status(std::string_view)> use);
+absl::Status CompileSource(const RocmApi& api,
+                           const images::AmdgpuTarget& target,
+                           const internal::Image& image,
+                           internal::UseOutput use);
 
 }  // namespace stream_executor::inline v1::rocm
 

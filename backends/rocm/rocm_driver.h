@@ -13,8 +13,8 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "stream_executor/platform/backend/shared_library.h"
-#include "stream_executor/platform/gpu/device.h"
+#include "stream_executor/backends/gpu/device.h"
+#include "stream_executor/platform/base/shared_library.h"
 
 extern "C" {
 using hipUserObject_t = struct hipUserObject*;

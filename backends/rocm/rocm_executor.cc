@@ -7,7 +7,7 @@
 #include "stream_executor/backends/rocm/rocm_command_buffer.h"
 #include "stream_executor/backends/rocm/rocm_event.h"
 #include "stream_executor/backends/rocm/rocm_stream.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::rocm {

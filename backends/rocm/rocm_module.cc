@@ -6,11 +6,11 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
+#include "stream_executor/backends/gpu/image_contents.h"
 #include "stream_executor/backends/rocm/rocm_compiler.h"
 #include "stream_executor/backends/rocm/rocm_kernel.h"
-#include "stream_executor/platform/gpu/image_contents.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/offload_bundle.h"
-#include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::rocm {

@@ -5,8 +5,8 @@
 
 #include <memory>
 
+#include "stream_executor/backends/gpu/stream.h"
 #include "stream_executor/backends/rocm/rocm_driver.h"
-#include "stream_executor/platform/gpu/stream.h"
 
 namespace stream_executor::inline v1::rocm {
 

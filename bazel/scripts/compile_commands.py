@@ -12,6 +12,7 @@ def main() -> None:
     graph = json.loads(
         bazel(
             "aquery",
+            "--//bazel:unity=false",
             "--output=jsonproto",
             "--include_artifacts=false",
             'mnemonic("CppCompile", //...)',

@@ -62,7 +62,7 @@ se_cc_test(
     deps = [
         ":embedded",
         ":scale",
-        "//platform/backend:read_file",
+        "//platform/base",
         "@com_google_googletest//:gtest_main",
     ],
 )

@@ -8,7 +8,7 @@
 #include "gtest/gtest.h"
 #include "stream_executor/bazel/tests/embedded.h"
 #include "stream_executor/bazel/tests/scale.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/read_file.h"
 
 namespace rules_test {
 namespace {

@@ -19,9 +19,9 @@ se_cc_binary(
     deps = [
         ":add",
         "//backends/cuda",
+        "//bazel/third_party:abseil",
         "//benchmarks/measure",
         "//runtime",
         "//tests/support:heap_count",
-        "@com_google_absl//absl/strings",
     ],
 )

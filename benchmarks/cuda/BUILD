@@ -18,9 +18,9 @@ se_cc_library(
     hdrs = ["bare_driver.h"],
     visibility = ["//benchmarks:__subpackages__"],
     deps = [
+        "//bazel/third_party:abseil",
         "//bazel/third_party:cuda_headers",
         "//benchmarks/measure",
-        "@com_google_absl//absl/strings",
     ],
 )
 
@@ -39,11 +39,11 @@ se_cc_binary(
         ":bare_driver",
         ":kernels",
         "//backends/cuda",
+        "//bazel/third_party:abseil",
         "//bazel/third_party:cuda_headers",
         "//benchmarks/measure",
-        "//platform/backend:read_file",
+        "//platform/base",
         "//runtime",
         "//tools/plan",
-        "@com_google_absl//absl/strings",
     ],
 )

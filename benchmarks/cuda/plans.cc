@@ -11,7 +11,7 @@
 #include "stream_executor/benchmarks/cuda/bare_driver.h"
 #include "stream_executor/benchmarks/cuda/sections.h"
 #include "stream_executor/benchmarks/measure/measure.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/read_file.h"
 #include "stream_executor/tools/plan/loaded_plan.h"
 
 namespace stream_executor::inline v1::measure {

@@ -32,7 +32,7 @@ se_cc_binary(
         ":peers",
         "//backends/host",
         "//backends/opencl",
+        "//bazel/third_party:abseil",
         "//benchmarks/measure",
-        "@com_google_absl//absl/strings",
     ],
 )

@@ -14,8 +14,8 @@ se_cc_binary(
     deps = [
         ":kernels",
         "//backends:all",
+        "//bazel/third_party:abseil",
         "//benchmarks/measure",
         "//platform",
-        "@com_google_absl//absl/strings",
     ],
 )

@@ -4,10 +4,7 @@ se_cc_library(
     name = "measure",
     srcs = ["measure.cc"],
     hdrs = ["measure.h"],
-    implementation_deps = ["//bazel/third_party:json"],
+    implementation_deps = ["//platform/base"],
     visibility = ["//:__subpackages__"],
-    deps = [
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/status:statusor",
-    ],
+    deps = ["//bazel/third_party:abseil"],
 )

@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
-#include <nlohmann/json.hpp>
 #include <thread>
+
+#include "stream_executor/platform/base/json.h"
 
 namespace stream_executor::inline v1::measure {
 namespace {
 
-void Print(const nlohmann::ordered_json& line) {
-  std::cout << line.dump(-1, ' ', false,
-                         nlohmann::json::error_handler_t::replace)
-            << std::endl;
+void Print(const internal::Json& line) {
+  std::cout << line.ToText() << std::endl;
 }
 
 }  // namespace
@@ -48,16 +47,16 @@ std::vector<double> Medians(
 }
 
 void Report(const Result& result) {
-  nlohmann::ordered_json line = {
+  internal::Json line = {
       {"work", result.work}, {"ours", result.ours}, {"unit", result.unit}};
   if (result.peer) {
-    line["beside"] = result.beside;
-    line["peer"] = *result.peer;
-    line["ratio"] = result.ours / *result.peer;
+    line.Set("beside", result.beside);
+    line.Set("peer", *result.peer);
+    line.Set("ratio", result.ours / *result.peer);
   }
-  if (result.at_most) line["at_most"] = *result.at_most;
-  if (result.times_faster) line["times_faster"] = *result.times_faster;
-  if (result.limit) line["limit"] = *result.limit;
+  if (result.at_most) line.Set("at_most", *result.at_most);
+  if (result.times_faster) line.Set("times_faster", *result.times_faster);
+  if (result.limit) line.Set("limit", *result.limit);
   Print(line);
 }
 

@@ -5,11 +5,11 @@ se_cc_binary(
     srcs = ["plugin_benchmark.cc"],
     tags = ["bundle"],
     deps = [
+        "//backends/plugin",
         "//benchmarks/measure",
         "//conformance/kernels:stateless",
         "//examples/plugin",
+        "//layers/wrappers",
         "//platform",
-        "//platform/backend:forwarding",
-        "//platform/plugin:loader",
     ],
 )

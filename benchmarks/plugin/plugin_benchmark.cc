@@ -3,11 +3,11 @@
 
 #include <memory>
 
+#include "stream_executor/backends/plugin/boundary.h"
+#include "stream_executor/backends/plugin/plugin_platform.h"
 #include "stream_executor/benchmarks/measure/measure.h"
 #include "stream_executor/conformance/kernels/stateless.h"
-#include "stream_executor/platform/backend/forwarding.h"
-#include "stream_executor/platform/plugin/internal/boundary.h"
-#include "stream_executor/platform/plugin/internal/plugin_platform.h"
+#include "stream_executor/layers/wrappers/forwarding.h"
 #include "stream_executor/platform/stream_executor.h"
 
 namespace stream_executor {

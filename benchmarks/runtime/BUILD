@@ -19,10 +19,10 @@ se_cc_binary(
     deps = [
         ":kernels",
         "//backends:all",
+        "//bazel/third_party:abseil",
         "//benchmarks/cuda:bare_driver",
         "//benchmarks/measure",
         "//examples/decoder:step",
         "//runtime",
-        "@com_google_absl//absl/strings",
     ],
 )

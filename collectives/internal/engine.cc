@@ -3,8 +3,8 @@
 #include <chrono>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/backoff.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/backoff.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 

@@ -12,8 +12,8 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 #include "stream_executor/collectives/internal/engine.h"
-#include "stream_executor/platform/backend/shared_library.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/shared_library.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {

@@ -9,7 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "stream_executor/collectives/internal/nccl_abi.h"
-#include "stream_executor/platform/backend/shared_library.h"
+#include "stream_executor/platform/base/shared_library.h"
 
 namespace stream_executor::inline v1::nccl {
 

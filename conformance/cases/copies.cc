@@ -7,8 +7,6 @@
 namespace stream_executor::inline v1::conformance {
 namespace {
 
-constexpr uint64_t kMiB = 1 << 20;
-
 // Fills [offset, offset + size) of some noise, and checks all of it.
 void ExpectFilled(Case& t, FillPattern pattern, size_t offset, size_t size) {
   std::string expected = Noise(offset + size + 9);

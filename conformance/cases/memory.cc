@@ -8,8 +8,6 @@
 namespace stream_executor::inline v1::conformance {
 namespace {
 
-constexpr uint64_t kMiB = 1 << 20;
-
 CASE(memory, HasTheSizeAskedForAndIsAlignedTo256) {
   for (const uint64_t size : {1, 3, 255, 256, 257, 4097, 1000003}) {
     const DeviceMemoryBase memory = t.Uninitialized(size);

@@ -81,6 +81,21 @@ CASE(source, HeadersInAngleBracketsArePartOfItsIdentity) {
   }
 }
 
+CASE(source, HeaderThatCannotBeHashedIsReadAtEachLoad) {
+  const MultiModuleLoaderSpec plain = SourceSpec(
+      "#define HEADER \"value.h\"\n#include HEADER\n" + Answering("VALUE"));
+  for (const int value : {1, 2}) {
+    const std::string header =
+        t.WriteFile("value.h", "#define VALUE " + std::to_string(value));
+    MUST(TryToLoad(t, SourceSpec(Answering("0"))));
+    const ScopedModuleHandle module(
+        &t.executor, MUST(t.executor.LoadModule(
+                         MultiModuleLoaderSpec(plain).AddCompilerOption(
+                             "-I" + header.substr(0, header.rfind('/'))))));
+    EXPECT_EQ(t.Call(module.get(), "answer"), value);
+  }
+}
+
 CASE(source, ErrorGivesTheCompilersLogAndLeavesNothing) {
   const auto module = TryToLoad(t, SourceSpec(Answering("undeclared_name")));
   EXPECT_ERROR(module, kInvalidArgument, "undeclared_name");

@@ -16,6 +16,7 @@
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
 #include "stream_executor/conformance/internal/session.h"
+#include "stream_executor/platform/base/environment.h"
 
 namespace stream_executor::inline v1::conformance {
 namespace {
@@ -305,10 +306,11 @@ Latch Case::NewLatch() {
 
 std::string Case::WriteFile(std::string_view name, std::string_view bytes) {
   if (state_->folder.empty()) {
-    const char* base = std::getenv("TEST_TMPDIR");
-    if (base == nullptr) base = std::getenv("TMPDIR");
+    using internal::EnvironmentVariable;
     std::string folder =
-        absl::StrCat(base ? base : "/tmp", "/streamexec-conform-XXXXXX");
+        absl::StrCat(EnvironmentVariable("TEST_TMPDIR",
+                                         EnvironmentVariable("TMPDIR", "/tmp")),
+                     "/streamexec-conform-XXXXXX");
     Require(mkdtemp(folder.data()) != nullptr,
             "no temporary folder can be made: set TMPDIR");
     state_->folder = folder;

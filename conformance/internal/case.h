@@ -36,6 +36,8 @@ class Session;
 using Ints = DeviceMemory<int>;
 using Values = std::vector<int>;
 
+inline constexpr uint64_t kMiB = uint64_t{1} << 20;
+
 // The files of conformance/kernels.
 enum class Module : uint8_t { kStateless, kSmall, kStateful };
 

@@ -32,8 +32,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "stream_executor/conformance/internal/runner.h"
-#include "stream_executor/platform/backend/c_strings.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/c_strings.h"
+#include "stream_executor/platform/base/environment.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::conformance {
 namespace {
@@ -225,9 +226,10 @@ absl::Status RunInChildren(const Run& run, const ResultSink& sink) {
 }
 
 void ServeIfChild(const Run& run) {
-  const char* first = std::getenv(kFirstCaseVariable);
   size_t next = 0;
-  if (first == nullptr || !absl::SimpleAtoi(first, &next)) return;
+  if (!absl::SimpleAtoi(internal::EnvironmentVariable(kFirstCaseVariable),
+                        &next))
+    return;
   fcntl(kPipe, F_SETFD, FD_CLOEXEC);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 

@@ -1,7 +1,7 @@
 #include "stream_executor/conformance/internal/probe.h"
 
-#include "stream_executor/platform/backend/forwarding.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/layers/wrappers/forwarding.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::conformance {
 namespace {

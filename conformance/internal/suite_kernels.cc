@@ -9,7 +9,7 @@
 #include "stream_executor/conformance/kernels/small.h"
 #include "stream_executor/conformance/kernels/stateful.h"
 #include "stream_executor/conformance/kernels/stateless.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/read_file.h"
 #include "stream_executor/platform/images/image_info.h"
 
 namespace stream_executor::inline v1::conformance {

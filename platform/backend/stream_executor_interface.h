@@ -37,6 +37,8 @@
 
 namespace stream_executor::inline v1::internal {
 
+class Observer;
+
 // An error after which the executor is unusable. The first one is remembered,
 // and returned by every later call. Once the device has faulted, each wait and
 // poll must return the fault, as soon as the work that it covers has stopped.
@@ -150,6 +152,10 @@ struct Image {
   std::string_view path = {};  // For messages; empty for an image in memory.
   absl::Span<const std::string> compiler_options = {};
   bool overlap = false;  // LoadOptions::overlap, if the device has it.
+  // The compiler may read files that `bytes` doesn't account for, so its result
+  // must not be kept.
+  bool reads_unhashed_files = false;
+  absl::Span<Observer* const> observers = {};  // They hear of compiles.
 };
 
 // One thing in an image that might run. A container has several.

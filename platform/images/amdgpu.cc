@@ -22,15 +22,13 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/elf.h"
 #include "stream_executor/platform/images/image_info.h"
-#include "stream_executor/platform/images/internal/message_pack.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/images/message_pack.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
-
-using internal::MessagePackReader;
 
 constexpr uint32_t kMetadataNote = 32;  // NT_AMDGPU_METADATA.
 

@@ -4,25 +4,25 @@
 #include <string_view>
 
 #include "gtest/gtest.h"
-#include "stream_executor/platform/images/testdata/samples.h"
+#include "stream_executor/platform/images/test_samples.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
 
-AmdgpuTarget Target(std::string_view text) {
+AmdgpuTarget AmdTarget(std::string_view text) {
   return ParseAmdgpuTarget(text).value();
 }
 
 bool Fits(std::string_view code, std::string_view device) {
-  return CheckAmdgpuFits(Target(code), Target(device)).ok();
+  return CheckAmdgpuFits(AmdTarget(code), AmdTarget(device)).ok();
 }
 
-ImageInfo Read(const std::string& name) {
+ImageInfo ReadSample(const std::string& name) {
   return ReadAmdgpuCodeObject(Sample(name)).value();
 }
 
 TEST(Amdgpu, ReadsTritonsSignature) {
-  const ImageInfo image = Read("triton_softmax/softmax.gfx942.hsaco");
+  const ImageInfo image = ReadSample("triton_softmax/softmax.gfx942.hsaco");
   EXPECT_EQ(image.target, "gfx942");
   EXPECT_EQ(ParameterSizes(image, "softmax"), (Sizes{8, 8, 4, 8, 8}));
   EXPECT_EQ(image.kernels.at(0).parameter_offsets, (Sizes{0, 8, 16, 24, 32}));
@@ -30,7 +30,7 @@ TEST(Amdgpu, ReadsTritonsSignature) {
 }
 
 TEST(Amdgpu, LeavesOutHiddenArguments) {
-  const ImageInfo image = Read("stateless.hsaco");
+  const ImageInfo image = ReadSample("stateless.hsaco");
   EXPECT_EQ(image.target, "gfx90a:xnack-");
   EXPECT_EQ(ParameterSizes(image, "mixed"), (Sizes{1, 12, 8}));
   EXPECT_EQ(ParameterSizes(image, "empty"), Sizes{});
@@ -39,17 +39,18 @@ TEST(Amdgpu, LeavesOutHiddenArguments) {
 }
 
 TEST(Amdgpu, ConstantVariableIsState) {
-  const ImageInfo image = Read("constant.hsaco");
+  const ImageInfo image = ReadSample("constant.hsaco");
   EXPECT_EQ(FindGlobal(image, "table").value()->size, 20);
   EXPECT_TRUE(image.stateful);
 }
 
 TEST(Amdgpu, StaticVariableIsState) {
-  EXPECT_TRUE(Read("static.v3.hsaco").stateful);
+  EXPECT_TRUE(ReadSample("static.v3.hsaco").stateful);
 }
 
 TEST(Amdgpu, Version3TakesItsTargetFromTheHeader) {
-  EXPECT_EQ(Target(Read("static.v3.hsaco").target).processor, "gfx908");
+  EXPECT_EQ(AmdTarget(ReadSample("static.v3.hsaco").target).processor,
+            "gfx908");
 }
 
 TEST(Amdgpu, StatedFeaturesMustMatch) {
@@ -57,10 +58,11 @@ TEST(Amdgpu, StatedFeaturesMustMatch) {
   EXPECT_TRUE(Fits("amdgcn-amd-amdhsa--gfx90a:xnack-", "gfx90a:xnack-"));
   EXPECT_FALSE(Fits("gfx90a:sramecc-", "gfx90a:sramecc+:xnack-"));
   EXPECT_FALSE(Fits("gfx90a", "gfx942"));
-  EXPECT_EQ(CheckAmdgpuFits(Target("gfx90a:xnack+"), Target("gfx90a:xnack-"))
-                .message(),
-            "code object gfx90a:xnack+ needs another xnack setting than "
-            "gfx90a:xnack-");
+  EXPECT_EQ(
+      CheckAmdgpuFits(AmdTarget("gfx90a:xnack+"), AmdTarget("gfx90a:xnack-"))
+          .message(),
+      "code object gfx90a:xnack+ needs another xnack setting than "
+      "gfx90a:xnack-");
   EXPECT_FALSE(ParseAmdgpuTarget("gfx90a:xnack").ok());
 }
 
@@ -72,10 +74,10 @@ TEST(Amdgpu, GenericTargetFitsItsMembersAndComesLast) {
   EXPECT_TRUE(Fits("gfx11-7-generic", "gfx1170"));
   EXPECT_TRUE(Fits("amdgpu12.5-amd-amdhsa--gfx12-5-generic", "gfx1250"));
   EXPECT_FALSE(Fits("gfx9-generic", "gfx90a"));
-  EXPECT_LT(AmdgpuTargetDistance(Target("gfx942")),
-            AmdgpuTargetDistance(Target("gfx9-4-generic:xnack-")));
-  EXPECT_LT(AmdgpuTargetDistance(Target("gfx942:xnack-")),
-            AmdgpuTargetDistance(Target("gfx942")));
+  EXPECT_LT(AmdgpuTargetDistance(AmdTarget("gfx942")),
+            AmdgpuTargetDistance(AmdTarget("gfx9-4-generic:xnack-")));
+  EXPECT_LT(AmdgpuTargetDistance(AmdTarget("gfx942:xnack-")),
+            AmdgpuTargetDistance(AmdTarget("gfx942")));
 }
 
 TEST(Amdgpu, SurvivesDamage) {

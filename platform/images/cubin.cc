@@ -19,17 +19,15 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/bytes.h"
+#include "stream_executor/platform/images/compiler_data.h"
 #include "stream_executor/platform/images/cuda_target.h"
 #include "stream_executor/platform/images/elf.h"
 #include "stream_executor/platform/images/image_info.h"
-#include "stream_executor/platform/images/internal/bytes.h"
-#include "stream_executor/platform/images/internal/compiler_data.h"
-#include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
-
-using internal::Load;
 
 constexpr uint8_t kEntryFlag = 0x10;     // In a symbol's st_other.
 constexpr uint8_t kCudaObjectType = 13;  // A variable in a relocatable cubin.
@@ -60,9 +58,8 @@ absl::StatusOr<std::vector<Attribute>> ReadAttributes(std::string_view data) {
     size_t length = 0;
     if (data[0] == 4) {
       length = Load<uint16_t>(data, 2);
-      SE_ASSIGN_OR_RETURN(
-          attribute.value,
-          internal::SliceOrError(data, 4, length, "a cubin's attribute"));
+      SE_ASSIGN_OR_RETURN(attribute.value,
+                          SliceOrError(data, 4, length, "a cubin's attribute"));
     }
     attributes.push_back(attribute);
     data.remove_prefix(4 + length);
@@ -186,8 +183,7 @@ void ReadGlobals(const ElfFile& elf, const std::vector<ElfSymbol>& symbols,
     }
     if (!HoldsVariables(elf.sections[symbol.section])) continue;
     explained[symbol.section] = true;
-    if (symbol.binding == STB_LOCAL &&
-        internal::IsCompilerConstant(symbol.name)) {
+    if (symbol.binding == STB_LOCAL && IsCompilerConstant(symbol.name)) {
       continue;
     }
     image.globals.push_back({std::string(symbol.name), symbol.size});

@@ -17,15 +17,11 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/images/internal/bytes.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/bytes.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
-
-using internal::Load;
-using internal::Slice;
-using internal::SliceOrError;
 
 constexpr uint64_t kMaxSharing = 16;
 
@@ -239,7 +235,7 @@ absl::StatusOr<std::string_view> ElfFile::BytesAtAddress(uint64_t address,
 bool IsElf(std::string_view bytes) { return bytes.starts_with(ELFMAG); }
 
 absl::StatusOr<ElfFile> ReadElf(std::string_view bytes) {
-  SE_RETURN_IF_ERROR(internal::CheckImageSize(bytes));
+  SE_RETURN_IF_ERROR(CheckImageSize(bytes));
   if (!IsElf(bytes)) return absl::InvalidArgumentError("not an ELF file");
   SE_RETURN_IF_ERROR(
       SliceOrError(bytes, 0, sizeof(Elf64_Ehdr), "the ELF header").status());

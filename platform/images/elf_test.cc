@@ -6,7 +6,7 @@
 #include <string>
 
 #include "gtest/gtest.h"
-#include "stream_executor/platform/images/testdata/samples.h"
+#include "stream_executor/platform/images/test_samples.h"
 
 namespace stream_executor::inline v1::images {
 namespace {

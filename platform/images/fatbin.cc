@@ -11,16 +11,13 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/bytes.h"
 #include "stream_executor/platform/images/cuda_target.h"
-#include "stream_executor/platform/images/internal/bytes.h"
-#include "stream_executor/platform/images/internal/decompress.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/images/decompress.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
-
-using internal::Load;
-using internal::SliceOrError;
 
 constexpr uint32_t kMagic = 0xba55ed50;
 
@@ -99,7 +96,7 @@ bool IsFatbin(std::string_view bytes) {
 }
 
 absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::string_view bytes) {
-  SE_RETURN_IF_ERROR(internal::CheckImageSize(bytes));
+  SE_RETURN_IF_ERROR(CheckImageSize(bytes));
   if (!IsFatbin(bytes)) {
     return absl::InvalidArgumentError("not a fatbin: wrong magic number");
   }
@@ -124,10 +121,9 @@ absl::StatusOr<std::string> ExtractFatbinEntry(const FatbinEntry& entry) {
     image = entry.stored;
   } else {
     const auto codec = entry.compression == FatbinEntry::Compression::kLz4
-                           ? internal::Codec::kLz4Block
-                           : internal::Codec::kZstd;
-    SE_ASSIGN_OR_RETURN(image,
-                        internal::Decompress(codec, entry.stored, entry.size));
+                           ? Codec::kLz4Block
+                           : Codec::kZstd;
+    SE_ASSIGN_OR_RETURN(image, Decompress(codec, entry.stored, entry.size));
   }
   if (entry.kind == FatbinEntry::Kind::kPtx) {
     image.resize(image.find_last_not_of('\0') + 1);

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "gtest/gtest.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/cubin.h"
 #include "stream_executor/platform/images/ptx.h"
-#include "stream_executor/platform/images/testdata/samples.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/images/test_samples.h"
 
 namespace stream_executor::inline v1::images {
 namespace {

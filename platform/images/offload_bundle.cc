@@ -13,15 +13,12 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/images/internal/bytes.h"
-#include "stream_executor/platform/images/internal/decompress.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/bytes.h"
+#include "stream_executor/platform/images/decompress.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
-
-using internal::Load;
-using internal::SliceOrError;
 
 constexpr std::string_view kPlainMagic = "__CLANG_OFFLOAD_BUNDLE__";
 constexpr std::string_view kCompressedMagic = "CCOB";
@@ -51,9 +48,8 @@ absl::StatusOr<std::string> DecompressBundle(std::string_view bytes) {
         "the compressed offload bundle has version ", version, " and method ",
         method, "; versions 1 to 3 with zlib (0) or zstd (1) can be read"));
   }
-  return internal::Decompress(
-      method == 0 ? internal::Codec::kZlib : internal::Codec::kZstd,
-      whole.substr(header_size), size);
+  return Decompress(method == 0 ? Codec::kZlib : Codec::kZstd,
+                    whole.substr(header_size), size);
 }
 
 // The triple tells nothing more, and changes: LLVM 22 writes amdgcn-amd-amdhsa,
@@ -70,7 +66,7 @@ bool IsOffloadBundle(std::string_view bytes) {
 }
 
 absl::StatusOr<OffloadBundle> ReadOffloadBundle(std::string_view bytes) {
-  SE_RETURN_IF_ERROR(internal::CheckImageSize(bytes));
+  SE_RETURN_IF_ERROR(CheckImageSize(bytes));
   OffloadBundle bundle;
   if (bytes.starts_with(kCompressedMagic)) {
     SE_ASSIGN_OR_RETURN(std::string plain, DecompressBundle(bytes));

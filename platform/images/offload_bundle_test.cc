@@ -7,7 +7,7 @@
 
 #include "gtest/gtest.h"
 #include "stream_executor/platform/images/amdgpu.h"
-#include "stream_executor/platform/images/testdata/samples.h"
+#include "stream_executor/platform/images/test_samples.h"
 
 namespace stream_executor::inline v1::images {
 namespace {

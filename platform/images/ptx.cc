@@ -10,18 +10,18 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/bytes.h"
 #include "stream_executor/platform/images/cuda_target.h"
 #include "stream_executor/platform/images/image_info.h"
-#include "stream_executor/platform/images/internal/bytes.h"
-#include "stream_executor/platform/images/internal/ptx_lexer.h"
-#include "stream_executor/platform/images/internal/ptx_outline.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/images/ptx_lexer.h"
+#include "stream_executor/platform/images/ptx_outline.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
 
-absl::StatusOr<PtxHeader> ConsumeHeader(internal::PtxLexer& lexer) {
-  SE_ASSIGN_OR_RETURN(const auto tokens, internal::ConsumePtxHeader(lexer));
+absl::StatusOr<PtxHeader> ConsumeHeader(PtxLexer& lexer) {
+  SE_ASSIGN_OR_RETURN(const auto tokens, ConsumePtxHeader(lexer));
   const std::pair<std::string_view, std::string_view> parts =
       absl::StrSplit(tokens.version, absl::MaxSplits('.', 1));
   PtxHeader header;
@@ -53,26 +53,26 @@ std::string_view PtxText(std::string_view bytes) {
 }
 
 bool IsPtx(std::string_view bytes) {
-  return internal::PtxLexer(PtxText(bytes)).Peek() == ".version";
+  return PtxLexer(PtxText(bytes)).Peek() == ".version";
 }
 
 absl::StatusOr<PtxHeader> ReadPtxHeader(std::string_view bytes) {
-  SE_RETURN_IF_ERROR(internal::CheckImageSize(bytes));
-  internal::PtxLexer lexer(PtxText(bytes));
+  SE_RETURN_IF_ERROR(CheckImageSize(bytes));
+  PtxLexer lexer(PtxText(bytes));
   return ConsumeHeader(lexer);
 }
 
 absl::StatusOr<ImageInfo> ReadPtx(std::string_view bytes) {
-  SE_RETURN_IF_ERROR(internal::CheckImageSize(bytes));
-  internal::PtxLexer lexer(PtxText(bytes));
+  SE_RETURN_IF_ERROR(CheckImageSize(bytes));
+  PtxLexer lexer(PtxText(bytes));
   SE_ASSIGN_OR_RETURN(const PtxHeader header, ConsumeHeader(lexer));
-  SE_ASSIGN_OR_RETURN(auto outline, internal::ConsumePtxOutline(lexer));
+  SE_ASSIGN_OR_RETURN(auto outline, ConsumePtxOutline(lexer));
   ImageInfo image;
   image.format = "ptx";
   image.target = header.target.ToString();
   image.globals = std::move(outline.globals);
   image.stateful = outline.stateful;
-  for (internal::PtxFunction& function : outline.functions) {
+  for (PtxFunction& function : outline.functions) {
     if (function.is_entry && !function.open_brace.empty()) {
       image.kernels.push_back(std::move(function.kernel));
     }

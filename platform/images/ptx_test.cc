@@ -7,7 +7,7 @@
 #include "absl/strings/str_replace.h"
 #include "gtest/gtest.h"
 #include "stream_executor/platform/images/cubin.h"
-#include "stream_executor/platform/images/testdata/samples.h"
+#include "stream_executor/platform/images/test_samples.h"
 
 namespace stream_executor::inline v1::images {
 namespace {

@@ -5,50 +5,18 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/images/internal/bytes.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "spirv/unified1/spirv.hpp11"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/bytes.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
 
-constexpr uint32_t kMagic = 0x07230203;
+using enum spv::Op;
+
 constexpr size_t kHeaderBytes = 20;
-constexpr uint32_t kOpenClMemoryModel = 2;
-constexpr uint32_t kKernelExecutionModel = 6;
 
-enum Opcode : uint16_t {
-  kMemoryModel = 14,
-  kEntryPoint = 15,
-  kTypeInt = 21,
-  kTypeFloat = 22,
-  kTypeVector = 23,
-  kTypeImage = 25,
-  kTypeSampler = 26,
-  kTypeArray = 28,
-  kTypeStruct = 30,
-  kTypePointer = 32,
-  kTypeQueue = 37,
-  kTypePipe = 38,
-  kTypeForwardPointer = 39,
-  kConstant = 43,
-  kFunction = 54,
-  kFunctionParameter = 55,
-  kFunctionEnd = 56,
-  kVariable = 59,
-  kDecorate = 71,
-  kGroupDecorate = 74,
-  kTypeUntypedPointer = 4417,
-  kUntypedVariable = 4418,
-};
-enum Storage : uint8_t {
-  kUniformConstant = 0,
-  kWorkgroup = 4,
-  kCrossWorkgroup = 5,
-  kFunctionStorage = 7
-};
-enum Decoration : uint8_t { kPackedStruct = 10, kNeverWritten = 22 };
-
-absl::Status Damaged(std::string_view what) {
+absl::Status DamagedSpirv(std::string_view what) {
   return absl::InvalidArgumentError(
       absl::StrCat("truncated or damaged SPIR-V: ", what));
 }
@@ -56,11 +24,15 @@ absl::Status Damaged(std::string_view what) {
 // Operands past the end read as 0.
 struct Instruction {
   uint32_t operator[](size_t index) const {
-    return internal::Load<uint32_t>(operands, 4 * index);
+    return Load<uint32_t>(operands, 4 * index);
+  }
+  template <typename Enum>
+  bool Is(size_t index, Enum value) const {
+    return (*this)[index] == static_cast<uint32_t>(value);
   }
   size_t size() const { return operands.size() / 4; }
 
-  uint16_t opcode;
+  spv::Op opcode;
   std::string_view operands;
 };
 
@@ -108,10 +80,12 @@ void Reader::DefineValue(uint32_t id, uint64_t size, uint64_t alignment) {
 void Reader::DefinePointer(const Instruction& in) {
   DefineValue(in[0], info_.address_bits / 8, info_.address_bits / 8);
   OpenClParameter parameter = {OpenClParameter::kPointer, sizeof(void*)};
-  if (in[1] == kUniformConstant) parameter.kind = OpenClParameter::kConstant;
-  if (in[1] == kWorkgroup) parameter = {OpenClParameter::kLocal, 0};
+  if (in.Is(1, spv::StorageClass::UniformConstant))
+    parameter.kind = OpenClParameter::kConstant;
+  if (in.Is(1, spv::StorageClass::Workgroup))
+    parameter = {OpenClParameter::kLocal, 0};
   // This is how a struct is passed by value.
-  if (in[1] == kFunctionStorage)
+  if (in.Is(1, spv::StorageClass::Function))
     parameter = {OpenClParameter::kValue, Get(in[2]).size};
   entities_[in[0]].as_parameter = parameter;
 }
@@ -135,17 +109,19 @@ void Reader::DefineStruct(const Instruction& in) {
 
 absl::Status Reader::Read(const Instruction& in) {
   switch (in.opcode) {
-    case kMemoryModel:
-      if (in[1] != kOpenClMemoryModel || in[0] < 1 || in[0] > 2) {
+    case OpMemoryModel:
+      if (!in.Is(1, spv::MemoryModel::OpenCL) ||
+          !(in.Is(0, spv::AddressingModel::Physical32) ||
+            in.Is(0, spv::AddressingModel::Physical64))) {
         return absl::InvalidArgumentError(
             "the SPIR-V is a graphics shader, and not for OpenCL");
       }
-      info_.address_bits = 32 * in[0];
+      info_.address_bits = in.Is(0, spv::AddressingModel::Physical32) ? 32 : 64;
       break;
-    case kEntryPoint: {
+    case OpEntryPoint: {
       if (in.size() < 3 || past_first_function_)
-        return Damaged("an entry point is malformed or out of place");
-      if (in[0] != kKernelExecutionModel ||
+        return DamagedSpirv("an entry point is malformed or out of place");
+      if (!in.Is(0, spv::ExecutionModel::Kernel) ||
           !entries_.emplace(in[1], info_.kernels.size()).second)
         break;
       const std::string_view name = in.operands.substr(8);
@@ -153,63 +129,65 @@ absl::Status Reader::Read(const Instruction& in) {
           {std::string(name.substr(0, name.find('\0'))), {}});
       break;
     }
-    case kDecorate:
-      if (in[1] == kPackedStruct) entities_[in[0]].packed = true;
-      if (in[1] == kNeverWritten) entities_[in[0]].never_written = true;
+    case OpDecorate:
+      if (in.Is(1, spv::Decoration::CPacked)) entities_[in[0]].packed = true;
+      if (in.Is(1, spv::Decoration::Constant))
+        entities_[in[0]].never_written = true;
       break;
-    case kGroupDecorate:
+    case OpGroupDecorate:
       for (size_t i = 1; i < in.size(); ++i) {
         const Entity group = Get(in[0]);
         entities_[in[i]].packed |= group.packed;
         entities_[in[i]].never_written |= group.never_written;
       }
       break;
-    case kTypeInt:
-    case kTypeFloat:
+    case OpTypeInt:
+    case OpTypeFloat:
       DefineValue(in[0], in[1] / 8, in[1] / 8);
       break;
-    case kTypeVector: {
+    case OpTypeVector: {
       const uint64_t size =
           uint64_t{Get(in[1]).size} * (in[2] == 3 ? 4 : in[2]);
       DefineValue(in[0], size, size);
       break;
     }
-    case kTypeImage:
-    case kTypeSampler:
-    case kTypeQueue:
-    case kTypePipe:
+    case OpTypeImage:
+    case OpTypeSampler:
+    case OpTypeQueue:
+    case OpTypePipe:
       DefineValue(in[0], sizeof(void*), sizeof(void*));
       break;
-    case kTypeArray:
+    case OpTypeArray:
       DefineValue(in[0], uint64_t{Get(in[1]).size} * Get(in[2]).constant,
                   Get(in[1]).alignment);
       break;
-    case kTypeStruct:
+    case OpTypeStruct:
       DefineStruct(in);
       break;
-    case kTypePointer:
-    case kTypeForwardPointer:
-    case kTypeUntypedPointer:
+    case OpTypePointer:
+    case OpTypeForwardPointer:
+    case OpTypeUntypedPointerKHR:
       DefinePointer(in);
       break;
-    case kConstant:
+    case OpConstant:
       if (in[3] == 0) entities_[in[1]].constant = in[2];
       break;
-    case kVariable:
-    case kUntypedVariable:
-      info_.stateful |= in[2] == kCrossWorkgroup && !Get(in[1]).never_written;
+    case OpVariable:
+    case OpUntypedVariableKHR:
+      info_.stateful |= in.Is(2, spv::StorageClass::CrossWorkgroup) &&
+                        !Get(in[1]).never_written;
       break;
-    case kFunction:
+    case OpFunction:
       in_function_ = past_first_function_ = true;
       kernel_ = nullptr;
       if (const auto entry = entries_.extract(in[1]))
         kernel_ = &info_.kernels[entry.mapped()];
       break;
-    case kFunctionParameter:
+    case OpFunctionParameter:
       if (kernel_ != nullptr)
         kernel_->parameters.push_back(Get(in[0]).as_parameter);
       break;
-    case kFunctionEnd:
+    case OpFunctionEnd:
       in_function_ = false;
       kernel_ = nullptr;
       break;
@@ -220,37 +198,38 @@ absl::Status Reader::Read(const Instruction& in) {
 }
 
 absl::StatusOr<SpirvInfo> Reader::Finish() && {
-  if (info_.address_bits == 0) return Damaged("it has no memory model");
-  if (in_function_) return Damaged("its last function doesn't end");
-  if (!entries_.empty()) return Damaged("a kernel isn't defined");
+  if (info_.address_bits == 0) return DamagedSpirv("it has no memory model");
+  if (in_function_) return DamagedSpirv("its last function doesn't end");
+  if (!entries_.empty()) return DamagedSpirv("a kernel isn't defined");
   return std::move(info_);
 }
 
 }  // namespace
 
 bool IsSpirv(std::string_view bytes) {
-  return internal::Load<uint32_t>(bytes, 0) == kMagic;
+  return Load<uint32_t>(bytes, 0) == spv::MagicNumber;
 }
 
 absl::StatusOr<SpirvInfo> ReadSpirv(std::string_view bytes) {
-  SE_RETURN_IF_ERROR(internal::CheckImageSize(bytes));
+  SE_RETURN_IF_ERROR(CheckImageSize(bytes));
   if (!IsSpirv(bytes)) {
     return absl::InvalidArgumentError(
         "not SPIR-V: it doesn't start with the little-endian word 0x07230203");
   }
   Reader reader;
   for (size_t offset = kHeaderBytes; offset < bytes.size();) {
-    const auto first = internal::Load<uint32_t>(bytes, offset);
-    const size_t size = size_t{first >> 16} * 4;
+    const auto first = Load<uint32_t>(bytes, offset);
+    const size_t size = size_t{first >> spv::WordCountShift} * 4;
     if (size == 0 || size > bytes.size() - offset)
-      return Damaged(
+      return DamagedSpirv(
           absl::StrCat("the instruction at byte ", offset, " doesn't fit"));
-    SE_RETURN_IF_ERROR(reader.Read(
-        {static_cast<uint16_t>(first), bytes.substr(offset + 4, size - 4)}));
+    SE_RETURN_IF_ERROR(
+        reader.Read({static_cast<spv::Op>(first & spv::OpCodeMask),
+                     bytes.substr(offset + 4, size - 4)}));
     offset += size;
   }
   SE_ASSIGN_OR_RETURN(SpirvInfo info, std::move(reader).Finish());
-  const auto version = internal::Load<uint32_t>(bytes, 4);
+  const auto version = Load<uint32_t>(bytes, 4);
   info.version = absl::StrCat(version >> 16 & 0xff, ".", version >> 8 & 0xff);
   return info;
 }

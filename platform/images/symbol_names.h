@@ -1,5 +1,4 @@
-// Finds kernels and globals by the names that people write, and suggests names
-// after a miss.
+// Finds kernels and globals by the names that people write.
 //
 //   SymbolIndex kernels(names, "kernel");
 //   kernels.Find("scale<float>");  // The index of _Z5scaleIfEvPT_S0_.
@@ -52,17 +51,6 @@ class SymbolIndex {
   mutable std::vector<std::string> source_names_;
   mutable std::multimap<std::string, size_t> by_spelling_;
 };
-
-// Up to `limit` of `names` that `wanted` may be a misspelling or a part of,
-// nearest first.
-std::vector<std::string> NearestNames(std::string_view wanted,
-                                      absl::Span<const std::string_view> names,
-                                      size_t limit = 3);
-
-// The end of a message about a name that isn't among `names`: "; did you mean
-// 'a' or 'b'?", or with none near "; there are 'x', 'y' and 7 more", or "".
-std::string SuggestNames(std::string_view wanted,
-                         absl::Span<const std::string_view> names);
 
 }  // namespace stream_executor::inline v1::images
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "gtest/gtest.h"
-#include "stream_executor/platform/images/testdata/samples.h"
+#include "stream_executor/platform/images/test_samples.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
@@ -58,14 +58,6 @@ TEST(SymbolNames, MissListsNearNames) {
 TEST(SymbolNames, PlainNameIsNotDemangledAsAType) {
   EXPECT_EQ(Demangle("f"), "f");
   EXPECT_EQ(Demangle("_Zbroken"), "_Zbroken");
-}
-
-TEST(SymbolNames, SuggestsNearestFirstOrElseListsAll) {
-  const std::string_view names[] = {"blocks", "grid", "block"};
-  EXPECT_EQ(NearestNames("Blok", names), std::vector<std::string>{"block"});
-  EXPECT_EQ(SuggestNames("bloc", names), "; did you mean 'block' or 'blocks'?");
-  EXPECT_EQ(SuggestNames("zzz", names),
-            "; there are 'blocks', 'grid' and 'block'");
 }
 
 }  // namespace

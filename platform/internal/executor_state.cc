@@ -8,11 +8,9 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/backoff.h"
-#include "stream_executor/platform/internal/process_state.h"
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/platform/layers/checker/checker.h"
-#include "stream_executor/platform/layers/trace/tracer.h"
+#include "stream_executor/platform/base/backoff.h"
+#include "stream_executor/platform/base/process_state.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -26,7 +24,6 @@ class LiveExecutors {
     const void* platform;
     std::string name;
     std::shared_ptr<StreamSet> streams;
-    bool checked;
   };
 
   static LiveExecutors& Global() {
@@ -46,8 +43,14 @@ class LiveExecutors {
     absl::ReaderMutexLock lock(&mutex_);
     if (!states_.contains(const_cast<void*>(owner))) return std::nullopt;
     const auto& state = *static_cast<const ExecutorState*>(owner);
-    return Facts{state.platform, state.name, state.streams,
-                 state.checker != nullptr};
+    return Facts{state.platform, state.name, state.streams};
+  }
+  // The owner isn't destroyed meanwhile.
+  void IfLive(const void* owner,
+              absl::FunctionRef<void(const ExecutorState&)> visit) {
+    absl::ReaderMutexLock lock(&mutex_);
+    if (states_.contains(const_cast<void*>(owner)))
+      visit(*static_cast<const ExecutorState*>(owner));
   }
   void ForEach(absl::FunctionRef<void(ExecutorState&)> visit) {
     absl::ReaderMutexLock lock(&mutex_);
@@ -64,6 +67,10 @@ absl::Status CheckNotNull(const DeviceMemoryBase& memory,
   if (!memory.is_null() || memory.size() == 0) return absl::OkStatus();
   return absl::InvalidArgumentError(
       StrCat(what, " is null, but has a size of ", memory.size(), " bytes"));
+}
+
+StreamInterface* BackendOf(StreamState* stream) {
+  return stream == nullptr ? nullptr : &stream->backend();
 }
 
 // Static destructors come next, and may free what the work uses. The reapers do
@@ -84,15 +91,15 @@ void AwaitWorkAtExit() {
 }  // namespace
 
 ExecutorState::ExecutorState(const void* platform, std::string name,
-                             std::unique_ptr<StreamExecutorInterface> backend,
+                             LayeredBackend layered,
                              std::shared_ptr<Reaper> reaper,
-                             Allocator::Options options)
+                             const ExecutorOptions& options)
     : platform(platform),
       name(std::move(name)),
-      backend(std::move(backend)),
-      bare_backend(layers::Bare(*this->backend)),
-      checker(layers::FindWrapper<layers::Checker>(*this->backend)),
-      tracer(layers::FindWrapper<layers::Tracer>(*this->backend)),
+      backend(std::move(layered.outermost)),
+      bare_backend(*layered.bare),
+      observers(std::move(layered.observers)),
+      is_checked(options.check),
       device(this->backend->description()),
       streams(std::make_shared<StreamSet>()),
       health(std::make_shared<Health>([weak = std::weak_ptr(streams)] {
@@ -100,8 +107,10 @@ ExecutorState::ExecutorState(const void* platform, std::string name,
         return set == nullptr ? "" : set->DescribeRecentWork();
       })),
       reaper(std::move(reaper)),
-      allocator(*this->backend, *streams, *this->reaper, options),
-      modules(*this->backend, this->name, *streams, *this->reaper),
+      allocator(*this->backend, *streams, *this->reaper,
+                {.caching = options.caching_allocator && !options.check,
+                 .limit = options.memory_limit}),
+      modules(*this->backend, observers, this->name, *streams, *this->reaper),
       staged_copier(*this->backend) {
   LiveExecutors::Global().Add(this);
 }
@@ -109,26 +118,32 @@ ExecutorState::ExecutorState(const void* platform, std::string name,
 ExecutorState::~ExecutorState() {
   LiveExecutors::Global().Remove(this);
   reaper->Stop();
-  if (const absl::Status finding = TakeLateFinding(); !finding.ok())
+  if (const absl::Status finding = TakeLateError(); !finding.ok())
     LOG(ERROR) << name << ": " << finding.message();
   LogLeaks();
 }
 
-absl::Status ExecutorState::TakeLateFinding() const {
-  return checker == nullptr ? absl::OkStatus() : checker->TakeLateFinding();
+absl::Status ExecutorState::TakeLateError() const {
+  for (Observer* observer : observers)
+    SE_RETURN_IF_ERROR(observer->TakeLateError());
+  return absl::OkStatus();
 }
 
 absl::Status ExecutorState::CheckForLeaks() {
-  if (checker == nullptr) return absl::OkStatus();
-  std::vector<std::string> loaded;
-  for (const ModuleReference& module : modules.AllReferenced()) {
-    const ModuleInfo info = module->Info();
-    loaded.push_back(StrCat(
-        "module ", module.id(), " (", info.chosen,
-        info.kernels.empty() ? "" : StrCat(", with '", info.kernels[0], "'"),
-        ")"));
-  }
-  return checker->CheckForLeaks(std::move(loaded));
+  const auto describe_modules = [&] {
+    std::vector<std::string> loaded;
+    for (const ModuleReference& module : modules.AllReferenced()) {
+      const ModuleInfo info = module->Info();
+      loaded.push_back(StrCat(
+          "module ", module.id(), " (", info.chosen,
+          info.kernels.empty() ? "" : StrCat(", with '", info.kernels[0], "'"),
+          ")"));
+    }
+    return loaded;
+  };
+  for (Observer* observer : observers)
+    SE_RETURN_IF_ERROR(observer->CheckForLeaks(describe_modules));
+  return absl::OkStatus();
 }
 
 void ExecutorState::LogLeaks() {
@@ -140,16 +155,18 @@ void ExecutorState::FinishAtExit() {
   static std::atomic<bool> finished = false;
   if (ProcessState::Forked() || finished.exchange(true)) return;
   if (!ProcessState::InCallback()) AwaitWorkAtExit();
-  LiveExecutors::Global().ForEach(
-      [](ExecutorState& state) { state.LogLeaks(); });
-  layers::Tracer::FinishAtExit();
+  LiveExecutors::Global().ForEach([](ExecutorState& state) {
+    state.LogLeaks();
+    for (Observer* observer : state.observers) observer->OnExit();
+  });
 }
 
-absl::Status ExecutorState::WaitForOthers(StreamInterface& stream,
-                                          EventInterface& event) {
-  if (checker == nullptr) layers::Checker::NoteUnseenWait(event);
-  return stream.WaitFor(backend.get() == &bare_backend ? layers::Bare(event)
-                                                       : event);
+void ExecutorState::NoteUseOfOthers(const DeviceMemoryBase& memory) {
+  LiveExecutors::Global().IfLive(memory.owner(),
+                                 [&](const ExecutorState& owner) {
+                                   for (Observer* observer : owner.observers)
+                                     observer->OnUseBy(*backend, memory);
+                                 });
 }
 
 absl::Status ExecutorState::CheckOwner(const void* owner,
@@ -175,8 +192,7 @@ absl::Status ExecutorState::CheckCopyable(const DeviceMemoryBase& memory,
   if (!other || other->platform != platform)
     return CheckOwner(memory.owner(), what);
   other->streams->AddUsers(streams);
-  if (other->checked && checker == nullptr)
-    layers::Checker::NoteUnseenUse(platform, memory);
+  NoteUseOfOthers(memory);
   return absl::OkStatus();
 }
 
@@ -187,8 +203,7 @@ absl::Status ExecutorState::CheckAccessible(const DeviceMemoryBase& memory,
   const auto other = LiveExecutors::Global().Find(memory.owner());
   absl::Status status = CheckOwner(memory.owner(), what);
   if (!other || other->platform != platform) return status;
-  if (other->checked && checker == nullptr)
-    layers::Checker::NoteUnseenUse(platform, memory);
+  NoteUseOfOthers(memory);
   absl::ReaderMutexLock lock(&mutex_);
   for (const auto& peer : peers_) {
     if (peer.lock() == other->streams) return absl::OkStatus();
@@ -247,6 +262,18 @@ absl::Status ExecutorState::CheckFill(const DeviceMemoryBase& memory,
   return absl::OkStatus();
 }
 
+absl::StatusOr<DeviceMemoryBase> ExecutorState::CheckFlag(
+    const DeviceMemoryBase& flag) {
+  SE_RETURN_IF_ERROR(CheckAccessible(flag, "the flag"));
+  if (flag.is_null() || flag.size() < sizeof(int32_t) ||
+      flag.address() % sizeof(int32_t) != 0) {
+    return absl::InvalidArgumentError(
+        StrCat("a flag must hold an aligned int32, and this one has ",
+               flag.size(), " bytes at 0x", absl::Hex(flag.address())));
+  }
+  return flag.ByteSlice(0, sizeof(int32_t));
+}
+
 absl::Status ExecutorState::EnablePeerAccess(ExecutorState& peer) {
   SE_RETURN_IF_ERROR(health->CheckUsable());
   if (&peer == this) return absl::OkStatus();
@@ -285,10 +312,8 @@ absl::StatusOr<DeviceMemoryBase> ExecutorState::Allocate(uint64_t count,
   SE_ASSIGN_OR_RETURN(void* address,
                       health->Observe(allocator.Allocate(size, stream)));
   const DeviceMemoryBase memory(address, size, this);
-  if (checker != nullptr && stream != nullptr) [[unlikely]]
-    checker->NoteOrderedAllocation(memory, stream->backend());
-  if (tracer != nullptr) [[unlikely]]
-    tracer->NoteAllocation(size);
+  for (Observer* observer : observers)
+    observer->OnAllocate(memory, BackendOf(stream));
   return memory;
 }
 
@@ -305,13 +330,10 @@ absl::Status ExecutorState::Deallocate(const DeviceMemoryBase& memory,
   }
   if (stream != nullptr && stream->exported())
     SE_RETURN_IF_ERROR(stream->CheckUncaptured("a free"));
-  if (checker != nullptr) [[unlikely]] {
-    SE_RETURN_IF_ERROR(checker->NoteFree(
-        memory, stream == nullptr ? nullptr : &stream->backend()));
-  }
+  for (Observer* observer : observers)
+    SE_RETURN_IF_ERROR(observer->BeforeFree(memory, BackendOf(stream)));
   SE_RETURN_IF_ERROR(allocator.Deallocate(memory, stream));
-  if (tracer != nullptr) [[unlikely]]
-    tracer->NoteFree(memory.size());
+  for (Observer* observer : observers) observer->OnFree(memory);
   return absl::OkStatus();
 }
 
@@ -339,8 +361,13 @@ absl::StatusOr<std::shared_ptr<StreamState>> ExecutorState::TakeRecorder() {
     return recorder;
   }
   SE_ASSIGN_OR_RETURN(auto stream, health->Observe(backend->CreateStream({})));
-  return std::make_shared<StreamState>(*backend, health, std::move(stream),
-                                       StreamState::Role::kRecorder);
+  return NewStreamState(std::move(stream), StreamState::Role::kRecorder);
+}
+
+std::shared_ptr<StreamState> ExecutorState::NewStreamState(
+    std::unique_ptr<StreamInterface> stream, StreamState::Role role) const {
+  return std::make_shared<StreamState>(bare_backend, observers, health,
+                                       std::move(stream), role);
 }
 
 void ExecutorState::ReturnRecorder(std::shared_ptr<StreamState> recorder) {

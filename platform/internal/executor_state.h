@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/observer.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/internal/memory/allocator.h"
 #include "stream_executor/platform/internal/memory/staged_copier.h"
@@ -21,16 +22,10 @@
 
 namespace stream_executor::inline v1::internal {
 
-namespace layers {
-class Checker;
-class Tracer;
-}  // namespace layers
-
 struct ExecutorState {
   // `platform` only tells whether two executors share one.
-  ExecutorState(const void* platform, std::string name,
-                std::unique_ptr<StreamExecutorInterface> backend,
-                std::shared_ptr<Reaper> reaper, Allocator::Options options);
+  ExecutorState(const void* platform, std::string name, LayeredBackend layered,
+                std::shared_ptr<Reaper> reaper, const ExecutorOptions& options);
   // All work has finished.
   ~ExecutorState();
 
@@ -42,6 +37,8 @@ struct ExecutorState {
   absl::Status CheckCopy(const DeviceMemoryBase& source,
                          const DeviceMemoryBase& destination);
   absl::Status CheckFill(const DeviceMemoryBase& memory, FillPattern pattern);
+  // Gives the int32 that a loop or a branch tests.
+  absl::StatusOr<DeviceMemoryBase> CheckFlag(const DeviceMemoryBase& flag);
   // For a copy, which takes any memory of the platform.
   absl::Status CheckCopyable(const DeviceMemoryBase& memory,
                              std::string_view what);
@@ -68,23 +65,22 @@ struct ExecutorState {
   absl::StatusOr<std::shared_ptr<StreamState>> TakeRecorder();
   void ReturnRecorder(std::shared_ptr<StreamState> recorder);
 
-  // `event` is of any executor of the platform, whose layers may differ.
-  absl::Status WaitForOthers(StreamInterface& stream, EventInterface& event);
+  std::shared_ptr<StreamState> NewStreamState(
+      std::unique_ptr<StreamInterface> stream, StreamState::Role role) const;
 
-  // Both are OK without a checker. The second calls no driver.
-  absl::Status TakeLateFinding() const;
+  // These ask the observers.
+  absl::Status TakeLateError() const;
   absl::Status CheckForLeaks();
-  // For atexit: gives work in flight some time, logs the leaks of checked
-  // executors, and completes the traces.
+  // For atexit: gives work in flight some time, logs any leaks, and tells the
+  // observers.
   static void FinishAtExit();
 
   const void* const platform;
   const std::string name;
   const std::unique_ptr<StreamExecutorInterface> backend;
-  // `backend` without the layers of ExecutorOptions, and those, or null.
-  StreamExecutorInterface& bare_backend;
-  layers::Checker* const checker;
-  layers::Tracer* const tracer;
+  StreamExecutorInterface& bare_backend;  // Without its layers.
+  const std::vector<Observer*> observers;
+  const bool is_checked;
   const DeviceDescription device;
   const std::shared_ptr<StreamSet> streams;
   const std::shared_ptr<Health> health;
@@ -95,6 +91,7 @@ struct ExecutorState {
 
  private:
   void LogLeaks();
+  void NoteUseOfOthers(const DeviceMemoryBase& memory);
 
   absl::Mutex mutex_;
   std::vector<std::weak_ptr<StreamSet>> peers_ ABSL_GUARDED_BY(mutex_);

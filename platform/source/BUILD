@@ -4,17 +4,23 @@ load("//bazel:defs.bzl", "se_cc_binary", "se_cc_library", "se_cc_test")
 load("//bazel:portable_kernels.bzl", "se_embed_files")
 
 se_cc_library(
-    name = "source_image",
-    srcs = ["source_image.cc"],
-    hdrs = ["source_image.h"],
-    visibility = ["//:__subpackages__"],
-    deps = [
+    name = "source",
+    srcs = [
+        "compile.cc",
+        "source_image.cc",
+    ],
+    hdrs = [
+        "compile.h",
+        "source_image.h",
+    ],
+    implementation_deps = [
         ":embedded_headers",
         ":inliner",
-        "//platform:values",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/types:span",
+    ],
+    visibility = ["//:above_source"],
+    deps = [
+        "//platform/backend",
+        "//platform/base",
     ],
 )
 
@@ -58,8 +64,8 @@ se_cc_test(
     srcs = ["source_image_test.cc"],
     tags = ["no-tsan"],
     deps = [
-        ":source_image",
-        "@com_google_absl//absl/strings",
+        ":source",
+        "//bazel/third_party:abseil",
         "@com_google_googletest//:gtest_main",
     ],
 )

@@ -73,6 +73,11 @@ bool IsPragmaOnce(const SourceLine& line) {
   return line.directive == "pragma" && line.operand == "once";
 }
 
+bool ReadsFile(const SourceLine& line) {
+  return line.directive.starts_with("include") || line.directive == "import" ||
+         line.directive == "embed";
+}
+
 bool AsksForHeader(const SourceLine& line) {
   return (line.directive == "if" || line.directive == "elif" ||
           line.directive == "define") &&
@@ -202,7 +207,9 @@ class Inliner {
     Expand(file, place);
     HashHeadersLeftToCompiler();
     if (failed()) return {.text = "", .error = error_};
-    return {.text = std::move(out_), .error = ""};
+    return {.text = std::move(out_),
+            .error = "",
+            .reads_unhashed_files = reads_unhashed_files_};
   }
 
   // Whether a run that leaves angled includes to the compiler would do better.
@@ -313,10 +320,10 @@ class Inliner {
 
   // Returns false if the line is to stay.
   bool Include(const SourceLine& line, const Place& includer) {
-    if (!line.directive.starts_with("include")) return false;
+    if (!ReadsFile(line)) return false;
     const std::optional<HeaderName> header = HeaderNameAt(line.operand);
     if (!header || line.directive != "include") {
-      has_unfollowed_include_ = true;
+      has_unfollowed_include_ = reads_unhashed_files_ = true;
       return false;
     }
     if (const NamedText* text = FindText(*header)) {
@@ -362,6 +369,8 @@ class Inliner {
         copy += "(1)";
         rest = after;
       } else {
+        reads_unhashed_files_ |= !header && token.starts_with(kHasInclude) &&
+                                 WithoutLeadingSpaces(rest).starts_with('(');
         copy += token;
       }
     }
@@ -379,7 +388,7 @@ class Inliner {
 
   // In the order of the compiler's search.
   std::vector<std::string> FindFiles(const HeaderName& header,
-                                     const Place& includer) const {
+                                     const Place& includer) {
     const std::string& name = header.name;
     std::vector<std::string> paths;
     if (name.starts_with('/')) {
@@ -394,6 +403,9 @@ class Inliner {
     std::erase_if(paths, [](const std::string& path) {
       return IdentityOf(path).empty();
     });
+    for (const std::string& folder : search_.compilers_folders)
+      reads_unhashed_files_ |=
+          paths.empty() && !IdentityOf(folder + '/' + name).empty();
     return paths;
   }
 
@@ -414,16 +426,21 @@ class Inliner {
       const Place place = {std::move(to_hash_.back()), true};
       to_hash_.pop_back();
       std::string text;
-      if (!ReadInto(place.name, search_.max_bytes, text).empty()) continue;
+      if (!ReadInto(place.name, search_.max_bytes, text).empty()) {
+        reads_unhashed_files_ = true;
+        continue;
+      }
       out_ += "// " + std::to_string(std::hash<std::string>()(text)) + ' ' +
               Quoted(place.name) + '\n';
       for (const SourceLine& line :
            SplitSourceLines(WithoutMarkAndPadding(text))) {
-        if (!line.directive.starts_with("include")) continue;
+        if (!ReadsFile(line)) continue;
         // #include_next may mean any of them.
         if (const auto header = HeaderNameAt(line.operand)) {
           for (const std::string& path : FindFiles(*header, place))
             LeaveToCompiler(path);
+        } else {
+          reads_unhashed_files_ = true;
         }
       }
     }
@@ -443,6 +460,7 @@ class Inliner {
 
   bool took_angled_ = false;
   bool has_unfollowed_include_ = false;
+  bool reads_unhashed_files_ = false;
   std::set<std::string> left_;  // Identities of headers left to the compiler.
   std::vector<std::string> to_hash_;
 };
@@ -469,7 +487,7 @@ InlinedSource InlineIncludesOfFile(const std::string& path,
 
 bool NamesHeaders(std::string_view text) {
   for (const SourceLine& line : SplitSourceLines(WithoutMarkAndPadding(text))) {
-    if (line.directive == "include" || AsksForHeader(line)) return true;
+    if (ReadsFile(line) || AsksForHeader(line)) return true;
   }
   return false;
 }

@@ -30,6 +30,8 @@ struct NamedText {
 struct IncludeSearch {
   std::span<const NamedText> texts = {};  // These hide files of their names.
   std::span<const std::string> folders = {};
+  // Where a compiler may look by itself. A header there isn't inlined.
+  std::span<const std::string> compilers_folders = {};
   // For the source and each copy of a header. The lesser bounds scale with it.
   size_t max_bytes = size_t{64} << 20;
 };
@@ -37,6 +39,9 @@ struct IncludeSearch {
 struct InlinedSource {
   std::string text;
   std::string error;  // Empty on success.
+  // The compiler may read a file of the user's that `text` neither holds nor
+  // has a hash of, as through `#include MACRO`.
+  bool reads_unhashed_files = false;
 };
 
 // `path` is where `text` came from, or empty if it has no folder.

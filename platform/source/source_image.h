@@ -4,28 +4,24 @@
 #ifndef STREAM_EXECUTOR_PLATFORM_SOURCE_SOURCE_IMAGE_H_
 #define STREAM_EXECUTOR_PLATFORM_SOURCE_SOURCE_IMAGE_H_
 
+#include <optional>
 #include <string>
-#include <string_view>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::internal {
 
-// `source`, `cuda_source` or `hip_source`.
-bool IsSourceFormat(std::string_view format);
-
-// Whether MakeSelfContained might find something to inline. OpenCL C goes
-// through it only then, so that equal text is one module wherever it came from.
-bool IncludesOwnFiles(std::string_view text);
+struct PreparedSource {
+  std::optional<std::string> text = {};  // Unset if it needs no change.
+  bool reads_unhashed_files = false;     // As in Image.
+};
 
 // Inlines the library's own portable_kernel.h, and the headers that lie beside
-// `path` or in the options' -I folders, as InlineIncludes does. `path` is empty
-// for text in memory. kInvalidArgument if a file can't be read or isn't text,
-// and past the limit on size.
-absl::StatusOr<std::string> MakeSelfContained(
-    std::string_view text, std::string_view path,
-    absl::Span<const std::string> compiler_options);
+// the image's file or in its options' -I folders, as InlineIncludes does.
+// kInvalidArgument if a file can't be read or isn't text, and past the limit on
+// size.
+absl::StatusOr<PreparedSource> PrepareSource(const Image& image);
 
 }  // namespace stream_executor::inline v1::internal
 

@@ -16,9 +16,25 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
+
+absl::StatusOr<std::string> MakeSelfContained(
+    std::string_view text, std::string_view path,
+    const std::vector<std::string>& options) {
+  SE_ASSIGN_OR_RETURN(PreparedSource source,
+                      PrepareSource({.format = "source",
+                                     .bytes = text,
+                                     .path = path,
+                                     .compiler_options = options}));
+  return *std::move(source.text);
+}
+
+bool IncludesOwnFiles(std::string_view text) {
+  return PrepareSource({.format = "opencl", .bytes = text})->text.has_value();
+}
 
 class SourceImage : public testing::Test {
  protected:
@@ -194,6 +210,38 @@ TEST_F(SourceImage, OpenCLTextIsPreparedIfItNamesAHeader) {
   EXPECT_TRUE(IncludesOwnFiles("\n#include <a.h>"));
   EXPECT_TRUE(IncludesOwnFiles("#if __has_include(\"a.h\")\n#endif"));
   EXPECT_FALSE(IncludesOwnFiles("// #include \"a.h\"\n#define A"));
+}
+
+TEST_F(SourceImage, KnowsWhenTheCompilerMayReadAFileThatWasntHashed) {
+  Write("lib/a.h", "a\n");
+  Write("lib/by_macro.h", "#include NAME\n");
+  Write("here.h", "");
+  Write("alone/on_path.h", "");
+  setenv("CPATH", "alone", 1);
+  const auto unhashed = [](std::string_view text, std::string option = "-O2") {
+    const std::vector<std::string> options = {"-Ilib", std::move(option)};
+    return PrepareSource({.format = "opencl",
+                          .bytes = text,
+                          .path = "app/k.cl",
+                          .compiler_options = options})
+        ->reads_unhashed_files;
+  };
+  for (const char* text :
+       {"#include NAME", "#include <by_macro.h>", "#include_next <a.h>",
+        "#embed \"data\"", "#if __has_include(NAME)\n#endif",
+        "#include \"here.h\"", "#include <on_path.h>"}) {
+    EXPECT_TRUE(unhashed(text)) << text;
+  }
+  for (const char* option : {"-include", "-isystemlib", "--pre-include=a.h",
+                             "@options", "here.h", "-fplugin=here.h"})
+    EXPECT_TRUE(unhashed("", option)) << option;
+  for (const char* text :
+       {"#include <a.h>", "#include \"the_compilers_own.h\"",
+        "#if defined(__has_include)\n#endif",
+        "#include \"stream_executor/platform/portable_kernel.h\""}) {
+    EXPECT_FALSE(unhashed(text, "-DFILE=here.h")) << text;
+  }
+  unsetenv("CPATH");
 }
 
 TEST_F(SourceImage, UnguardedHeaderComesEachTime) {

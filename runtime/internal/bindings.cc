@@ -7,20 +7,17 @@
 
 namespace stream_executor::inline v1::internal {
 
-struct Strays {
-  static bool In(const auto& inputs) { return inputs.has_stray_; }
-};
-
 namespace {
 
 absl::Status CheckCount(const char* kind, const auto& inputs, size_t declared) {
-  if (inputs.size() <= declared && !Strays::In(inputs)) [[likely]]
+  if (inputs.size() <= declared && !inputs.has_undeclared_binding()) [[likely]]
     return absl::OkStatus();
-  return absl::InvalidArgumentError(absl::StrCat(
-      "the run gives ",
-      Strays::In(inputs) ? absl::StrCat("a ", kind, " that names nothing")
-                         : absl::StrCat(kind, " ", inputs.size() - 1),
-      ", but the executable declares only ", declared));
+  return absl::InvalidArgumentError(
+      absl::StrCat("the run gives ",
+                   inputs.has_undeclared_binding()
+                       ? absl::StrCat("a ", kind, " that names nothing")
+                       : absl::StrCat(kind, " ", inputs.size() - 1),
+                   ", but the executable declares only ", declared));
 }
 
 }  // namespace

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/runtime/executable.h"
 #include "stream_executor/runtime/internal/loaded_program.h"
 

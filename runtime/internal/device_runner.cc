@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/platform/internal/unique_id.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/unique_id.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
-#include "stream_executor/platform/internal/exceptions.h"
+#include "stream_executor/platform/base/exceptions.h"
 #include "stream_executor/runtime/thunk.h"
 
 namespace stream_executor::inline v1::internal {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/runtime/internal/errors.h"
 
 namespace stream_executor::inline v1::internal {

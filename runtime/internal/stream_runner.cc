@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/platform/internal/work_checks.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/internal/access.h"
 #include "stream_executor/runtime/internal/device_runner.h"
 #include "stream_executor/runtime/internal/errors.h"
 
@@ -15,23 +15,24 @@ namespace {
 class CheckSink final : public CommandSink {
  public:
   CheckSink(StreamExecutor& executor, ArgumentScratch& scratch)
-      : CommandSink(scratch), executor_(executor) {}
+      : CommandSink(scratch), executor_(Access::State(executor)) {}
 
   absl::Status Launch(const LaunchDimensions& dims, const Kernel& kernel,
                       KernelArgs args) override {
-    return CheckLaunch(executor_, dims, kernel, args);
+    SE_RETURN_IF_ERROR(executor_.health->CheckUsable());
+    return executor_.CheckLaunch(dims, Access::State(kernel), args);
   }
   absl::Status Copy(const DeviceMemoryBase& source,
                     const DeviceMemoryBase& destination) override {
-    return CheckCopy(executor_, source, destination);
+    return executor_.CheckCopy(source, destination);
   }
   absl::Status Fill(const DeviceMemoryBase& memory,
                     FillPattern pattern) override {
-    return CheckFill(executor_, memory, pattern);
+    return executor_.CheckFill(memory, pattern);
   }
 
  private:
-  StreamExecutor& executor_;
+  ExecutorState& executor_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "absl/base/thread_annotations.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
-#include "stream_executor/platform/internal/counter.h"
+#include "stream_executor/platform/base/counter.h"
 #include "stream_executor/runtime/executable.h"
 #include "stream_executor/runtime/internal/bindings.h"
 #include "stream_executor/runtime/internal/recording.h"

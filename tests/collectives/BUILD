@@ -18,7 +18,7 @@ se_cc_library(
     deps = [
         ":elements",
         "//collectives",
-        "//platform/backend:c_strings",
+        "//platform/base",
         "//runtime",
         "@com_google_googletest//:gtest",
     ],
@@ -43,9 +43,9 @@ se_cc_library(
     copts = UNOPTIMISED,
     deps = [
         ":ranks",
+        "//bazel/third_party:abseil",
         "//collectives",
         "//collectives:headers",
-        "@com_google_absl//absl/strings",
     ],
     alwayslink = True,
 )

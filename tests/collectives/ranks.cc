@@ -11,7 +11,7 @@
 #include "absl/time/clock.h"
 #include "gtest/gtest.h"
 #include "stream_executor/collectives/collective_thunk.h"
-#include "stream_executor/platform/backend/c_strings.h"
+#include "stream_executor/platform/base/c_strings.h"
 #include "stream_executor/runtime/executable.h"
 #include "stream_executor/tests/collectives/elements.h"
 

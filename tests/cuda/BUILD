@@ -55,11 +55,10 @@ se_cc_library(
         ":portable",
         "//backends/cuda",
         "//backends/cuda:cuda_driver",
+        "//bazel/third_party:abseil",
         "//runtime",
         "//tests/stand_in_cuda:controls",
         "//tests/support:must",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/synchronization",
         "@com_google_googletest//:gtest",
     ],
 )
@@ -86,7 +85,7 @@ se_cc_library(
     deps = [
         ":fixture",
         ":portable_source",
-        "//platform/backend:disk_cache",
+        "//platform/base",
     ],
     alwayslink = True,
 )

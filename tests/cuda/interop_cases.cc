@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "stream_executor/platform/gpu/capture.h"
-#include "stream_executor/platform/gpu/stream.h"
+#include "stream_executor/backends/gpu/capture.h"
+#include "stream_executor/backends/gpu/stream.h"
 #include "stream_executor/tests/cuda/fixture.h"
 #include "stream_executor/tests/cuda/portable.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/base/disk_cache.h"
 #include "stream_executor/tests/cuda/fixture.h"
 #include "stream_executor/tests/cuda/portable_source.h"
 

@@ -33,9 +33,8 @@ se_cc_library(
     hdrs = ["fixture.h"],
     copts = UNOPTIMISED,
     deps = [
-        "//bazel/third_party:json",
-        "//platform/backend:c_strings",
-        "//platform/backend:read_file",
+        "//platform/base",
+        "//tests/support:strict_json",
         "//tools:assertions",
         "//tools:files",
         "//tools/arrays",
@@ -71,7 +70,7 @@ se_cc_test(
     deps = [
         ":fixture",
         ":source_cases",
-        "@com_google_absl//absl/strings",
+        "//bazel/third_party:abseil",
     ],
 )
 

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "nlohmann/json.hpp"
-#include "stream_executor/platform/backend/c_strings.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/c_strings.h"
+#include "stream_executor/platform/base/read_file.h"
+#include "stream_executor/tests/support/strict_json.h"
 #include "stream_executor/tools/arrays/npy.h"
 #include "stream_executor/tools/files.h"
 
@@ -31,15 +31,14 @@ std::string Drain(int descriptor) {
 }  // namespace
 
 std::string Outcome::At(const std::string& pointer) const {
-  const auto json =
-      nlohmann::json::parse(out, nullptr, /*allow_exceptions=*/false);
-  const nlohmann::json::json_pointer place(pointer);
-  if (!json.is_object() || !json.contains(place)) {
+  const strict_json::Document json = strict_json::Parse(out);
+  const strict_json::Value* value =
+      strict_json::Pointer(pointer.c_str()).Get(json);
+  if (!json.IsObject() || value == nullptr) {
     ADD_FAILURE() << "no " << pointer << " in: " << out << err;
     return "";
   }
-  return json[place].is_string() ? json[place].get<std::string>()
-                                 : json[place].dump();
+  return strict_json::TextOf(*value);
 }
 
 testing::AssertionResult Exits(const Outcome& outcome, int exit_status,

@@ -27,10 +27,9 @@ se_cc_library(
     copts = UNOPTIMISED,
     deps = [
         ":kernels",
-        "//platform/internal:status_macros",
+        "//bazel/third_party:abseil",
+        "//platform/base",
         "//runtime",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/time",
         "@com_google_googletest//:gtest_main",
     ],
 )
@@ -83,7 +82,7 @@ se_cc_test(
     srcs = ["plugin_test.cc"],
     deps = [
         ":failure_points",
+        "//backends/plugin",
         "//examples/plugin",
-        "//platform/plugin:loader",
     ],
 )

@@ -5,8 +5,8 @@
 #include <tuple>
 #include <type_traits>
 
-#include "stream_executor/platform/plugin/internal/boundary.h"
-#include "stream_executor/platform/plugin/internal/plugin_platform.h"
+#include "stream_executor/backends/plugin/boundary.h"
+#include "stream_executor/backends/plugin/plugin_platform.h"
 #include "stream_executor/tests/failure_points/wrapped_failures.h"
 
 namespace stream_executor::inline v1::failure_points {

@@ -15,22 +15,14 @@ se_cc_library(
         "targets.h",
     ],
     deps = [
+        "//backends/cuda:ptx_overlap",
+        "//backends/host:host_library",
         "//backends/opencl:parsers",
-        "//platform/backend:disk_cache",
-        "//platform/images:amdgpu",
-        "//platform/images:cubin",
-        "//platform/images:elf",
-        "//platform/images:fatbin",
-        "//platform/images:offload_bundle",
-        "//platform/images:ptx",
-        "//platform/images:ptx_overlap",
-        "//platform/images:spirv",
-        "//platform/images:symbol_names",
-        "//platform/kernels:host_library",
+        "//bazel/third_party:abseil",
+        "//platform/base",
+        "//platform/images",
         "//platform/source:inliner",
         "//tools/plan",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/types:span",
     ],
 )
 
@@ -40,7 +32,7 @@ se_cc_library(
     srcs = ["fuzzer.cc"],
     deps = [
         ":targets",
-        "@com_google_absl//absl/strings",
+        "//bazel/third_party:abseil",
     ],
     alwayslink = True,
 )
@@ -77,7 +69,7 @@ se_cc_test(
     tags = ["no-tsan"],
     deps = [
         ":targets",
-        "//platform/backend:read_file",
+        "//platform/base",
         "@com_google_googletest//:gtest_main",
     ],
 )

@@ -5,7 +5,7 @@
 #include <random>
 
 #include "gtest/gtest.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/read_file.h"
 #include "stream_executor/tests/fuzz/source_target.h"
 #include "stream_executor/tests/fuzz/targets.h"
 

@@ -5,18 +5,19 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "stream_executor/backends/cuda/internal/ptx_overlap.h"
+#include "stream_executor/backends/host/internal/host_library.h"
 #include "stream_executor/backends/opencl/internal/program_layout.h"
-#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/base/disk_cache.h"
 #include "stream_executor/platform/images/amdgpu.h"
 #include "stream_executor/platform/images/cubin.h"
 #include "stream_executor/platform/images/elf.h"
 #include "stream_executor/platform/images/fatbin.h"
+#include "stream_executor/platform/images/formats.h"
 #include "stream_executor/platform/images/offload_bundle.h"
 #include "stream_executor/platform/images/ptx.h"
-#include "stream_executor/platform/images/ptx_overlap.h"
 #include "stream_executor/platform/images/spirv.h"
 #include "stream_executor/platform/images/symbol_names.h"
-#include "stream_executor/platform/kernels/host_library.h"
 #include "stream_executor/tests/fuzz/require.h"
 #include "stream_executor/tests/fuzz/source_target.h"
 #include "stream_executor/tools/plan/loaded_plan.h"
@@ -57,13 +58,14 @@ bool Format(std::string_view input) {
   const bool is_elf = images::IsElf(input);
   const int gpu_objects = (images::IsCubin(input) ? 1 : 0) +
                           (images::IsAmdgpuCodeObject(input) ? 1 : 0);
-  const absl::Status host = kernels::CheckHostObject(input);
+  const absl::Status host = host::CheckHostObject(input);
   if (!host.ok() && !absl::IsFailedPrecondition(host))
     Taken(absl::StatusOr<bool>(host));
   Require(gpu_objects + (host.ok() ? 1 : 0) <= (is_elf ? 1 : 0),
           "an object is ELF, and for one kind of machine");
-  return is_elf || images::IsFatbin(input) || images::IsOffloadBundle(input) ||
-         images::IsPtx(input) || images::IsSpirv(input);
+  const auto format = images::DetectFormat(input, "");
+  return Taken(format) &&
+         ((*format)->read == nullptr || Taken((*format)->read(input)));
 }
 
 bool Elf(std::string_view input) {
@@ -106,8 +108,8 @@ bool Ptx(std::string_view input) {
 }
 
 bool PtxRewrite(std::string_view input) {
-  const absl::StatusOr<images::OverlapPtx> rewritten =
-      images::RewritePtxForOverlap(input);
+  const absl::StatusOr<cuda::OverlapPtx> rewritten =
+      cuda::RewritePtxForOverlap(input);
   if (!Taken(rewritten)) return false;
   Require(std::ranges::count(rewritten->text, '\n') ==
               std::ranges::count(images::PtxText(input), '\n'),
@@ -184,7 +186,7 @@ bool Plan(std::string_view input) {
                         std::string(32, '\0')};
   };
   const absl::StatusOr<tools::Plan> plan = tools::ParsePlan(
-      std::string(input), "plan.json",
+      input, "plan.json",
       {.check_image = [](const std::string&) { return absl::OkStatus(); },
        .read_array = read_array});
   Require(plan.ok() || plan.status().message().starts_with("plan.json:"),

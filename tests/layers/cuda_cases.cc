@@ -1,8 +1,8 @@
 // The layers beside a caller's own use of the CUDA driver.
 
 #include "stream_executor/backends/cuda/cuda_driver.h"
-#include "stream_executor/platform/gpu/capture.h"
-#include "stream_executor/platform/gpu/stream.h"
+#include "stream_executor/backends/gpu/capture.h"
+#include "stream_executor/backends/gpu/stream.h"
 #include "stream_executor/tests/layers/fixture.h"
 
 namespace stream_executor::inline v1::layers_test {

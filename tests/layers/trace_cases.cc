@@ -6,49 +6,55 @@
 #include <fstream>
 #include <map>
 
-#include "nlohmann/json.hpp"
-#include "stream_executor/platform/backend/disk_cache.h"
-#include "stream_executor/platform/backend/forwarding.h"
+#include "stream_executor/layers/wrappers/forwarding.h"
+#include "stream_executor/platform/base/disk_cache.h"
+#include "stream_executor/platform/base/read_file.h"
+#include "stream_executor/platform/source/compile.h"
 #include "stream_executor/tests/layers/fixture.h"
 #include "stream_executor/tests/layers/kernels.h"
+#include "stream_executor/tests/support/strict_json.h"
 
 namespace stream_executor::inline v1::layers_test {
 namespace {
 
-using nlohmann::json;
+using strict_json::TextOf;
 using Names = std::vector<std::string>;
 
 struct Slice {
   std::string name;
   double start;
   double end;
-  json args;
+  std::map<std::string, std::string> args;
 };
 
 // A parsed trace. Reading it checks that the slices of each row nest.
 struct Parsed {
   explicit Parsed(const std::string& path) {
     std::map<int, std::string> row_names;
-    const json all = json::parse(std::ifstream(path));
-    for (const json& event : all.at("traceEvents")) {
-      const std::string phase = event.at("ph"), name = event.at("name");
+    const strict_json::Document all =
+        strict_json::Parse(Must(internal::ReadFile(path, UINT64_MAX)));
+    for (const strict_json::Value& event : all["traceEvents"].GetArray()) {
+      const std::string phase = TextOf(event["ph"]),
+                        name = TextOf(event["name"]);
       if (phase == "M") {
         (name == "process_name" ? groups.emplace_back()
-                                : row_names[event.at("tid")]) =
-            event.at("args").at("name");
+                                : row_names[event["tid"].GetInt()]) =
+            TextOf(event["args"]["name"]);
         continue;
       }
-      const double time = event.at("ts");
+      const double time = event["ts"].GetDouble();
       if (phase == "C") {
-        counters[name].push_back(event.at("args").at("bytes"));
+        counters[name].push_back(event["args"]["bytes"].GetUint64());
         continue;
       }
-      const std::string& row = row_names.at(event.at("tid"));
+      const std::string& row = row_names.at(event["tid"].GetInt());
       if (phase == "X") {
-        rows[row].push_back(
-            {name, time, time + event.at("dur").get<double>(), event["args"]});
+        Slice& slice = rows[row].emplace_back(
+            Slice{name, time, time + event["dur"].GetDouble(), {}});
+        for (const auto& [key, value] : event["args"].GetObject())
+          slice.args[TextOf(key)] = TextOf(value);
       } else {
-        arrows[event.at("id")].emplace_back(row, time);
+        arrows[event["id"].GetInt()].emplace_back(row, time);
       }
     }
     for (auto& [row, slices] : rows) {
@@ -112,8 +118,8 @@ TEST_F(Trace, ShowsEachStreamsWorkAndAnArrowForAWait) {
             (Names{"fill", "wait", "copy on device", "copy to host"}));
   ASSERT_EQ(trace.On(b), (Names{"host callback", "increment"}));
   const Slice &kernel = trace.rows.at(b)[1], &wait = trace.rows.at(a)[1];
-  EXPECT_EQ(kernel.args.at("block"), json({kCount, 1, 1}));
-  EXPECT_EQ(trace.rows.at(a)[2].args.at("bytes"), 4 * kCount);
+  EXPECT_EQ(kernel.args.at("block"), absl::StrCat("[", kCount, ",1,1]"));
+  EXPECT_EQ(trace.rows.at(a)[2].args.at("bytes"), absl::StrCat(4 * kCount));
   EXPECT_GE(trace.rows.at(a)[2].start, kernel.end);
 
   const Slice launch = trace.Named("Launch").at(0);
@@ -180,28 +186,24 @@ struct OddKernel : internal::ForwardingKernel {
 
 // Each load goes through the disk cache, as a compile does.
 struct CompilingExecutor : internal::ExecutorWith<OddKernel> {
-  CompilingExecutor(std::unique_ptr<internal::StreamExecutorInterface> inner,
-                    const std::string& folder)
-      : ExecutorWith(std::move(inner)), cache(folder) {}
+  using ExecutorWith::ExecutorWith;
 
   absl::StatusOr<std::unique_ptr<internal::ModuleInterface>> LoadImage(
       const internal::Image& image, size_t part) override {
-    Must(cache.GetOrCompile(
-        {image.bytes}, [] { return "code"; },
+    Must(internal::CompileThroughCache(
+        image, {"a test's compiler"}, [] { return "code"; },
         [](std::string_view) { return absl::OkStatus(); }));
     return ExecutorWith::LoadImage(image, part);
   }
-
-  internal::DiskCache cache;
 };
 
 TEST_F(Trace, ShowsCompilesAndCacheHitsAndKeepsNamesAsText) {
   const std::string cache = path_ + ".cache";
   std::filesystem::remove_all(cache);
+  setenv("STREAMEXEC_CACHE_DIR", cache.c_str(), 1);
   const auto before = internal::DiskCache::GetStatistics();
   Platform platform(internal::MakeLayer<CompilingExecutor>(
-      Must(SelectExecutor())->GetPlatform()->implementation(), "\"odd\"",
-      cache));
+      Must(SelectExecutor())->GetPlatform()->implementation(), "\"odd\""));
   for (int i = 0; i < 2; ++i) {
     const auto executor = Must(platform.CreateExecutor(0, options_));
     Must(executor->LoadModule(Kernels()));

@@ -46,9 +46,8 @@ se_cc_binary(
         "//backends/host",
         "//backends/opencl",
         "//backends/opencl:driver_header",
-        "//platform/backend:disk_cache",
-        "//platform/backend:shared_library",
-        "//platform/images:spirv",
+        "//platform/base",
+        "//platform/images",
         "@com_google_googletest//:gtest_main",
     ],
 )

@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "stream_executor/backends/opencl/opencl.h"
-#include "stream_executor/platform/backend/shared_library.h"
+#include "stream_executor/platform/base/shared_library.h"
 
 namespace stream_executor::inline v1::opencl {
 

@@ -8,7 +8,7 @@
 
 #include "stream_executor/backends/opencl/internal/generated_code.h"
 #include "stream_executor/backends/opencl/opencl.h"
-#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/base/disk_cache.h"
 #include "stream_executor/platform/images/spirv.h"
 #include "stream_executor/tests/opencl/fixture.h"
 #include "stream_executor/tests/opencl/spirv_sample.h"

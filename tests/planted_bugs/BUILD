@@ -16,9 +16,9 @@ se_cc_test(
     deps = [
         "//backends/host",
         "//conformance",
+        "//layers/wrappers",
         "//platform",
-        "//platform/backend:forwarding",
-        "//platform/internal:status_macros",
+        "//platform/base",
         "@com_google_googletest//:gtest",
     ],
 )

@@ -6,8 +6,8 @@
 #include <mutex>
 #include <string>
 
-#include "stream_executor/platform/backend/forwarding.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/layers/wrappers/forwarding.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/plugin_registry.h"
 
 namespace stream_executor::inline v1::conformance {

@@ -126,12 +126,12 @@ TEST(SuiteTest, ReportsKeepADevicesTextAsText) {
   const std::string xml = FormatJUnit(report);
   EXPECT_EQ(xml.find("</failure>"), xml.rfind("</failure>")) << xml;
   EXPECT_EQ(xml.find_first_of("\x01\xff"), std::string::npos) << xml;
-  EXPECT_EQ(FormatJson(report), R"({
+  EXPECT_EQ(ToJson(report).ToIndentedText(), R"({
   "platform": "p",
   "ordinal": 0,
   "device": "\"<a>)"
-                                "\uFFFD"
-                                R"(",
+                                             "\uFFFD"
+                                             R"(",
   "ok": false,
   "passed": 0,
   "failed": 1,

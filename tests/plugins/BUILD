@@ -45,11 +45,11 @@ se_cc_test(
     tags = ["no-tsan"],
     deps = [
         "//backends/host",
+        "//backends/plugin",
         "//conformance/kernels:small",
         "//conformance/kernels:stateful",
         "//examples/plugin",
         "//platform",
-        "//platform/plugin:loader",
         "@com_google_googletest//:gtest_main",
     ],
 )

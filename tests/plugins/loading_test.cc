@@ -6,10 +6,10 @@
 
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
+#include "stream_executor/backends/plugin/boundary.h"
+#include "stream_executor/backends/plugin/plugin_platform.h"
 #include "stream_executor/conformance/kernels/small.h"
 #include "stream_executor/conformance/kernels/stateful.h"
-#include "stream_executor/platform/plugin/internal/boundary.h"
-#include "stream_executor/platform/plugin/internal/plugin_platform.h"
 #include "stream_executor/platform/stream_executor.h"
 
 namespace stream_executor {

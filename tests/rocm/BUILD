@@ -73,10 +73,9 @@ on_simulated_amd(
     deps = [
         "//backends/rocm",
         "//backends/rocm:driver_header",
-        "//platform/backend:disk_cache",
-        "//platform/backend:read_file",
+        "//bazel/third_party:abseil",
+        "//platform/base",
         "//tests/simulated_amd:counters",
-        "@com_google_absl//absl/synchronization",
         "@com_google_googletest//:gtest_main",
     ],
 )

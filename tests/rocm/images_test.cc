@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "stream_executor/platform/backend/disk_cache.h"
+#include "stream_executor/platform/base/disk_cache.h"
 #include "stream_executor/tests/rocm/rocm_fixture.h"
 #include "stream_executor/tests/simulated_amd/counters.h"
 

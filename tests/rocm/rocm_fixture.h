@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "gtest/gtest.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/read_file.h"
 #include "stream_executor/platform/stream_executor.h"
 
 #define EXPECT_OK(...) EXPECT_EQ((__VA_ARGS__), absl::OkStatus())

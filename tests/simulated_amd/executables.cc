@@ -12,11 +12,11 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "stream_executor/backends/host/internal/host_library.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/amdgpu.h"
 #include "stream_executor/platform/images/elf.h"
 #include "stream_executor/platform/images/symbol_names.h"
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/platform/kernels/host_library.h"
 #include "stream_executor/tests/simulated_amd/agents.h"
 #include "stream_executor/tests/simulated_amd/counters.h"
 #include "stream_executor/tests/twins/twins.h"
@@ -24,7 +24,7 @@
 namespace stream_executor::inline v1::simulated_amd {
 namespace {
 
-using kernels::HostLibrary;
+using host::HostLibrary;
 
 struct Kernel {
   images::KernelInfo info;

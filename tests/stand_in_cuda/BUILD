@@ -41,18 +41,11 @@ se_cc_binary(
     deps = [
         ":controls",
         ":device_attributes",
+        "//backends/host:host_library",
+        "//bazel/third_party:abseil",
         "//bazel/third_party:cuda_headers",
-        "//platform/images:cubin",
-        "//platform/images:cuda_target",
-        "//platform/images:elf",
-        "//platform/images:image_info",
-        "//platform/images:ptx",
-        "//platform/images:symbol_names",
-        "//platform/kernels:host_library",
+        "//platform/images",
         "//tests/twins",
-        "@com_google_absl//absl/functional:function_ref",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/types:span",
     ],
 )
 

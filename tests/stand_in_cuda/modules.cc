@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "stream_executor/backends/host/internal/host_library.h"
 #include "stream_executor/platform/images/symbol_names.h"
-#include "stream_executor/platform/kernels/host_library.h"
 #include "stream_executor/tests/stand_in_cuda/code.h"
 #include "stream_executor/tests/stand_in_cuda/device_attributes.h"
 #include "stream_executor/tests/stand_in_cuda/memory.h"
@@ -18,7 +18,7 @@
 namespace stream_executor::inline v1::stand_in_cuda {
 namespace {
 
-using kernels::HostLibrary;
+using host::HostLibrary;
 
 // The backend's kernel that calls cudaGraphSetConditional, which has no twin.
 constexpr std::string_view kSetCondition = "streamexec_set_condition";
@@ -241,7 +241,7 @@ Work SetConditionWork(void** arguments) {
   };
 }
 
-Work TwinWork(const HostLibrary::Kernel& twin, const kernels::HostLaunch& shape,
+Work TwinWork(const HostLibrary::Kernel& twin, const host::HostLaunch& shape,
               void** arguments) {
   std::vector<uint64_t> packed(twin.argument_bytes() / sizeof(uint64_t) + 1);
   twin.Pack(arguments, packed.data());
@@ -270,7 +270,7 @@ Work TwinWork(const HostLibrary::Kernel& twin, const kernels::HostLaunch& shape,
 
 CUresult MakeLaunch(const CUDA_KERNEL_NODE_PARAMS& launch, Step& step) {
   const auto function = Get<Function>(launch.func);
-  const kernels::HostLaunch shape = {
+  const host::HostLaunch shape = {
       .grid = {launch.gridDimX, launch.gridDimY, launch.gridDimZ},
       .block = {launch.blockDimX, launch.blockDimY, launch.blockDimZ},
       .shared_bytes = launch.sharedMemBytes};

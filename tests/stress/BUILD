@@ -8,12 +8,11 @@ se_cc_library(
     hdrs = ["model.h"],
     copts = UNOPTIMISED,
     deps = [
+        "//bazel/third_party:abseil",
         "//conformance/kernels:small",
         "//conformance/kernels:stateful",
         "//conformance/kernels:stateless",
         "//runtime",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/synchronization",
     ],
 )
 
@@ -26,10 +25,9 @@ se_cc_library(
     visibility = ["//tests:__subpackages__"],
     deps = [
         ":model",
+        "//bazel/third_party:abseil",
         "@com_google_absl//absl/flags:flag",
         "@com_google_absl//absl/flags:parse",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/time",
     ],
 ) for name, srcs in {
     "many_modules_main": [],

@@ -13,8 +13,12 @@ se_cc_library(
     name = "must",
     testonly = True,
     hdrs = ["must.h"],
-    deps = [
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-    ],
+    deps = ["//bazel/third_party:abseil"],
+)
+
+se_cc_library(
+    name = "strict_json",
+    testonly = True,
+    hdrs = ["strict_json.h"],
+    deps = ["//bazel/third_party:json"],
 )

@@ -7,13 +7,9 @@ se_cc_library(
     hdrs = ["twins.h"],
     visibility = ["//:__subpackages__"],
     deps = [
-        "//platform/backend:read_file",
-        "//platform/images:image_info",
-        "//platform/internal:status_macros",
-        "@com_google_absl//absl/status",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/types:span",
+        "//bazel/third_party:abseil",
+        "//platform/base",
+        "//platform/images",
     ],
 )
 

@@ -6,9 +6,9 @@
 #include "absl/status/status.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/read_file.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/image_info.h"
-#include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::twins {
 namespace {

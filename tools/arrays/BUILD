@@ -11,14 +11,10 @@ se_cc_library(
     hdrs = glob(["*.h"]),
     visibility = ["//tools:users"],
     deps = [
-        "//platform/backend:read_file",
-        "//platform/images:symbol_names",
-        "//platform/internal:status_macros",
+        "//bazel/third_party:abseil",
+        "//platform/base",
         "//tools:files",
         "//tools:with_context",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/types:span",
     ],
 )
 

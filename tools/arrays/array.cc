@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/platform/base/suggestions.h"
 
 namespace stream_executor::inline v1::tools {
 
@@ -40,7 +40,7 @@ absl::StatusOr<DType> FindDType(std::string_view name) {
     names.push_back(dtype.name);
   }
   return absl::InvalidArgumentError(absl::StrCat(
-      "no dtype is named '", name, "'", images::SuggestNames(name, names)));
+      "no dtype is named '", name, "'", internal::SuggestNames(name, names)));
 }
 
 absl::StatusOr<uint64_t> ArrayType::ByteSize() const {

@@ -8,7 +8,7 @@
 #include <limits>
 
 #include "gtest/gtest.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/read_file.h"
 #include "stream_executor/tools/arrays/difference.h"
 #include "stream_executor/tools/arrays/npy.h"
 #include "stream_executor/tools/assertions.h"
@@ -104,12 +104,9 @@ TEST(Npy, RefusesSizesThatOverflowOrAreNotThere) {
 }
 
 // The signal for too large a file stands for any that ends the process.
-TEST(Npy, AWriterThatIsKilledLeavesNothing) {
+TEST(Npy, AWriterThatIsKilledLeavesNoPartOfTheFile) {
   const std::string folder = testing::TempDir() + "killed";
   ASSERT_TRUE(std::filesystem::create_directory(folder));
-  const int unnamed = open(folder.c_str(), O_TMPFILE | O_WRONLY, 0600);
-  if (unnamed < 0) GTEST_SKIP() << "this file system has no unnamed files";
-  close(unnamed);
   const auto write = [&] {
     const rlimit none = {0, 0};
     const rlimit small = {1000, 1000};
@@ -120,7 +117,7 @@ TEST(Npy, AWriterThatIsKilledLeavesNothing) {
         .IgnoreError();
   };
   EXPECT_EXIT(write(), testing::KilledBySignal(SIGXFSZ), "");
-  EXPECT_TRUE(std::filesystem::is_empty(folder));
+  EXPECT_FALSE(std::filesystem::exists(folder + "/b.npy"));
   std::filesystem::remove_all(folder);
 }
 

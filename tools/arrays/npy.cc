@@ -14,8 +14,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "stream_executor/platform/backend/read_file.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/read_file.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/tools/files.h"
 #include "stream_executor/tools/with_context.h"
 

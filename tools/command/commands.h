@@ -60,7 +60,7 @@ struct ConformFlags {
   bool list = false;
   bool in_process = false;
 };
-Verdict Conform(const ConformFlags& flags, Console& console);
+using ConformCommand = Verdict (*)(const ConformFlags& flags, Console& console);
 
 }  // namespace stream_executor::inline v1::tools
 

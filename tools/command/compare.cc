@@ -6,8 +6,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "nlohmann/json.hpp"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/tools/command/commands.h"
 #include "stream_executor/tools/command/difference_report.h"
 #include "stream_executor/tools/command/inputs.h"
@@ -71,11 +70,12 @@ Verdict ComparePlatforms(const CompareFlags& flags, Console& console) {
             ? ""
             : "  It has no dtype, so it was compared byte by byte. Give "
               "it one to allow for rounding.\n"));
-    json["difference"] = {{"step", found->step},
-                          {"kernel", found->kernel},
-                          {"turn", found->turn},
-                          {"platform", other}};
-    json["difference"].update(report.ToJson());
+    Json difference = report.ToJson();
+    difference.Set("step", found->step);
+    difference.Set("kernel", found->kernel);
+    difference.Set("turn", found->turn);
+    difference.Set("platform", other);
+    json.Set("difference", std::move(difference));
   } else {
     console.Print("ok", Style::kGood);
     console.Print(absl::StrFormat(": %s agree through %s (max abs error %g)\n",

@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
-#include <cstring>
 #include <thread>
 #include <utility>
 
@@ -16,18 +14,17 @@
 #include "absl/synchronization/mutex.h"
 #include "absl/synchronization/notification.h"
 #include "absl/time/clock.h"
-#include "nlohmann/json.hpp"
-#include "stream_executor/platform/backend/write_file.h"
+#include "stream_executor/platform/base/environment.h"
+#include "stream_executor/platform/base/write_file.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
 
+using internal::EnvironmentVariable;
 using internal::WriteAll;
 
 bool IsTerminal(int descriptor) {
-  const char* term = std::getenv("TERM");
-  return isatty(descriptor) != 0 &&
-         (term == nullptr || std::strcmp(term, "dumb") != 0);
+  return isatty(descriptor) != 0 && EnvironmentVariable("TERM") != "dumb";
 }
 
 std::string Printable(std::string_view text) {
@@ -43,9 +40,8 @@ std::string Printable(std::string_view text) {
 }
 
 std::string Styled(std::string_view text, Style style, int descriptor) {
-  const char* no_color = std::getenv("NO_COLOR");
   if (style == Style::kPlain || !IsTerminal(descriptor) ||
-      (no_color != nullptr && *no_color != '\0')) {
+      !EnvironmentVariable("NO_COLOR").empty()) {
     return Printable(text);
   }
   return absl::StrCat(style == Style::kBold   ? "\x1b[1m"
@@ -112,12 +108,7 @@ void Console::Print(std::string_view text, Style style) {
 }
 
 void Console::PrintJson(const Json& value) {
-  PrintJsonText(value.dump(2, ' ', false, Json::error_handler_t::replace) +
-                "\n");
-}
-
-void Console::PrintJsonText(std::string_view text) {
-  if (json_) Write(text);
+  if (json_) Write(value.ToIndentedText());
 }
 
 void Console::PrintError(std::string_view message, int exit_status) {

@@ -13,11 +13,11 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "nlohmann/json_fwd.hpp"
+#include "stream_executor/platform/base/json.h"
 
 namespace stream_executor::inline v1::tools {
 
-using Json = nlohmann::ordered_json;
+using internal::Json;
 
 enum class Style : uint8_t { kPlain, kBold, kGood, kBad };
 
@@ -33,7 +33,6 @@ class Console {
   // Each does nothing in the other mode.
   void Print(std::string_view text, Style style = Style::kPlain);
   void PrintJson(const Json& value);
-  void PrintJsonText(std::string_view text);
 
   // Prints the message in both modes, and with `json` also as the result.
   void PrintError(std::string_view message, int exit_status);

@@ -7,7 +7,6 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "nlohmann/json.hpp"
 #include "stream_executor/platform/stream_executor.h"
 #include "stream_executor/tools/command/commands.h"
 
@@ -91,9 +90,9 @@ std::string ToText(const DeviceDescription& device) {
 }
 
 Json ToJson(int ordinal, const DeviceDescription& device) {
-  Json capabilities;
+  Json capabilities = Json::Object();
   for (const auto& [name, member] : kCapabilities)
-    capabilities[name] = device.capabilities.*member;
+    capabilities.Set(name, device.capabilities.*member);
   return {{"ordinal", ordinal},
           {"name", device.name},
           {"vendor", device.vendor},
@@ -125,11 +124,10 @@ void PrintAbsence(std::string_view name, const absl::Status& reason,
 Json ListPlatform(Platform& platform, Console& console) {
   console.SetProgress(absl::StrCat("opening ", platform.Name()));
   const absl::StatusOr<int> count = platform.VisibleDeviceCount();
-  Json json = {{"name", platform.Name()},
-               {"available", count.ok()},
-               {"devices", Json::array()}};
+  Json json = {{"name", platform.Name()}, {"available", count.ok()}};
+  Json devices = Json::List();
   if (!count.ok()) {
-    json["reason"] = count.status().message();
+    json.Set("reason", count.status().message());
     PrintAbsence(platform.Name(), count.status(), console);
   }
   for (int ordinal = 0; ordinal < count.value_or(0); ++ordinal) {
@@ -137,33 +135,36 @@ Json ListPlatform(Platform& platform, Console& console) {
     const absl::StatusOr<DeviceDescription> device =
         platform.DescribeDevice(ordinal);
     if (device.ok()) {
-      json["devices"].push_back(ToJson(ordinal, *device));
+      devices.Append(ToJson(ordinal, *device));
       console.Print(name, Style::kBold);
       console.Print(absl::StrCat("  ", device->name, "\n", ToText(*device)));
     } else {
-      json["devices"].push_back(
+      devices.Append(
           {{"ordinal", ordinal}, {"reason", device.status().message()}});
       PrintAbsence(name, device.status(), console);
     }
   }
+  json.Set("devices", std::move(devices));
   return json;
 }
 
 }  // namespace
 
 Verdict ListDevices(Console& console) {
-  Json json = {{"ok", true}, {"platforms", Json::array()}};
+  Json platforms = Json::List();
   for (Platform* platform : PluginRegistry::Global().AllPlatforms()) {
-    json["platforms"].push_back(ListPlatform(*platform, console));
+    platforms.Append(ListPlatform(*platform, console));
     console.Print("\n");
   }
   const absl::StatusOr<StreamExecutor*> chosen = SelectExecutor();
-  json["default"] = chosen.ok() ? Json((*chosen)->name()) : Json();
   console.Print(chosen.ok()
                     ? absl::StrCat("The default is ", (*chosen)->name(), ".\n")
                     : absl::StrCat("There is no default: ",
                                    chosen.status().message(), "\n"));
-  console.PrintJson(json);
+  console.PrintJson(
+      {{"ok", true},
+       {"platforms", platforms},
+       {"default", chosen.ok() ? Json((*chosen)->name()) : Json()}});
   return true;
 }
 

@@ -3,7 +3,6 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "nlohmann/json.hpp"
 
 namespace stream_executor::inline v1::tools {
 
@@ -31,11 +30,11 @@ Json DifferenceReport::ToJson() const {
                {"differing", difference.differing},
                {"max_abs_error", difference.max_abs_error}};
   if (const std::optional<Mismatch>& first = difference.first) {
-    json["first"] = {{"element", first->index},
-                     {"index", type.Subscripts(first->index)},
-                     {"value", first->value},
-                     {"reference", first->reference},
-                     {"ulps", first->ulps ? Json(*first->ulps) : Json()}};
+    json.Set("first", {{"element", first->index},
+                       {"index", type.Subscripts(first->index)},
+                       {"value", first->value},
+                       {"reference", first->reference},
+                       {"ulps", first->ulps ? Json(*first->ulps) : Json()}});
   }
   return json;
 }

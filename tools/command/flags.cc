@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <utility>
 
 #include "CLI/CLI.hpp"
 #include "absl/strings/str_cat.h"
-#include "nlohmann/json.hpp"
-#include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/platform/base/environment.h"
+#include "stream_executor/platform/base/suggestions.h"
 #include "stream_executor/platform/version.h"
 #include "stream_executor/tools/plan/numbers.h"
 
@@ -190,7 +189,7 @@ absl::Status CheckLeftovers(const CLI::App& app) {
     return absl::InvalidArgumentError(
         absl::StrCat("unexpected argument '", words[0], "'"));
   }
-  const std::vector<std::string> nearest = images::NearestNames(
+  const std::vector<std::string_view> nearest = internal::NearestNames(
       word.substr(std::min(word.find_first_not_of('-'), word.size())),
       std::vector<std::string_view>(names.begin(), names.end()), 1);
   return absl::InvalidArgumentError(absl::StrCat(
@@ -211,7 +210,7 @@ std::function<Verdict(Console&)> Say(std::string key, std::string value,
 
 class CommandLine {
  public:
-  CommandLine() {
+  explicit CommandLine(ConformCommand conform) {
     app_.allow_extras()->require_subcommand(0, 1)->footer(kMainHelp);
     app_.option_defaults()->multi_option_policy(
         CLI::MultiOptionPolicy::TakeLast);
@@ -236,10 +235,12 @@ class CommandLine {
             kCompareHelp,
             [this] { return std::bind_front(ComparePlatforms, compare_); }),
         compare_);
-    AddConform(
-        Add("conform", "Run the conformance suite on a device", kConformHelp,
-            [this] { return std::bind_front(Conform, conform_); }),
-        conform_);
+    if (conform != nullptr) {
+      AddConform(
+          Add("conform", "Run the conformance suite on a device", kConformHelp,
+              [this, conform] { return std::bind_front(conform, conform_); }),
+          conform_);
+    }
     AddSharedFlags(app_);
     for (CLI::App* command : app_.get_subcommands({})) AddSharedFlags(*command);
   }
@@ -287,10 +288,9 @@ class CommandLine {
                 const std::string& footer, Bind bind) {
     CLI::App* command = app_.add_subcommand(name, summary);
     command->group("COMMANDS")->footer(footer)->callback([this, bind] {
-      const char* variable = std::getenv("STREAMEXEC_PLUGINS");
       run_.plan.has_plugins = compare_.plan.has_plugins =
           !invocation_.plugins.empty() ||
-          (variable != nullptr && *variable != 0);
+          !internal::EnvironmentVariable("STREAMEXEC_PLUGINS").empty();
       invocation_.command = bind();
     });
     return *command;
@@ -317,8 +317,9 @@ class CommandLine {
 
 }  // namespace
 
-absl::StatusOr<Invocation> ParseFlags(std::vector<std::string> words) {
-  return CommandLine().Parse(std::move(words));
+absl::StatusOr<Invocation> ParseFlags(std::vector<std::string> words,
+                                      ConformCommand conform) {
+  return CommandLine(conform).Parse(std::move(words));
 }
 
 }  // namespace stream_executor::inline v1::tools

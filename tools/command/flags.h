@@ -18,7 +18,8 @@ struct Invocation {
 };
 
 // `words` follow the program's name. --help and --version are commands too.
-absl::StatusOr<Invocation> ParseFlags(std::vector<std::string> words);
+absl::StatusOr<Invocation> ParseFlags(std::vector<std::string> words,
+                                      ConformCommand conform);
 
 }  // namespace stream_executor::inline v1::tools
 

@@ -8,18 +8,11 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "stream_executor/platform/images/image_info.h"
+#include "stream_executor/platform/images/formats.h"
 
 namespace stream_executor::inline v1::tools {
 
 struct ImageSurvey {
-  // A container has several.
-  struct Part {
-    images::ImageInfo info = {};
-    std::string note = {};
-    std::string unread = {};  // Why `info` has only a format and a target.
-  };
-
   struct Fit {
     std::string device = {};  // "cuda:0", or a platform that has no device.
     bool fits = false;
@@ -28,7 +21,7 @@ struct ImageSurvey {
 
   std::string format = {};  // Its key in a plan.
   uint64_t bytes = 0;
-  std::vector<Part> parts = {};
+  std::vector<images::PartInfo> parts = {};
   std::vector<Fit> fits = {};
 };
 

@@ -1,7 +1,7 @@
 #include "stream_executor/tools/command/inputs.h"
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/tools/with_context.h"
 
 namespace stream_executor::inline v1::tools {

@@ -3,9 +3,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "nlohmann/json.hpp"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/symbol_names.h"
-#include "stream_executor/platform/internal/status_macros.h"
 #include "stream_executor/tools/command/commands.h"
 #include "stream_executor/tools/command/image_survey.h"
 
@@ -52,7 +51,7 @@ std::string ToText(const images::KernelInfo& kernel) {
   return text + "\n";
 }
 
-void PrintText(const ImageSurvey::Part& part, Console& console) {
+void PrintText(const images::PartInfo& part, Console& console) {
   const images::ImageInfo& info = part.info;
   console.Print("\n");
   console.Print(
@@ -75,32 +74,34 @@ void PrintText(const ImageSurvey::Part& part, Console& console) {
 Json ToJson(const images::KernelInfo& kernel) {
   Json json = {{"name", kernel.name},
                {"demangled", images::Demangle(kernel.name)}};
-  if (kernel.parameters) json["parameter_sizes"] = Sizes(*kernel.parameters);
+  if (kernel.parameters) json.Set("parameter_sizes", Sizes(*kernel.parameters));
   if (kernel.required_threads)
-    json["required_threads"] = *kernel.required_threads;
-  if (kernel.max_threads) json["max_threads"] = *kernel.max_threads;
+    json.Set("required_threads", *kernel.required_threads);
+  if (kernel.max_threads) json.Set("max_threads", *kernel.max_threads);
   if (kernel.required_cluster)
-    json["required_cluster"] = *kernel.required_cluster;
+    json.Set("required_cluster", *kernel.required_cluster);
   return json;
 }
 
-Json ToJson(const ImageSurvey::Part& part) {
+Json ToJson(const images::PartInfo& part) {
   Json json = {{"format", part.info.format}, {"target", part.info.target}};
-  if (!part.note.empty()) json["note"] = part.note;
+  if (!part.note.empty()) json.Set("note", part.note);
   if (!part.unread.empty()) {
-    json["unread"] = part.unread;
+    json.Set("unread", part.unread);
     return json;
   }
-  json["stateful"] = part.info.stateful;
-  json["kernels"] = Json::array();
-  json["globals"] = Json::array();
+  json.Set("stateful", part.info.stateful);
+  Json kernels = Json::List();
+  Json globals = Json::List();
   for (const images::KernelInfo& kernel : part.info.kernels)
-    json["kernels"].push_back(ToJson(kernel));
+    kernels.Append(ToJson(kernel));
   for (const images::GlobalInfo& global : part.info.globals) {
-    json["globals"].push_back({{"name", global.name},
-                               {"demangled", images::Demangle(global.name)},
-                               {"bytes", global.size}});
+    globals.Append({{"name", global.name},
+                    {"demangled", images::Demangle(global.name)},
+                    {"bytes", global.size}});
   }
+  json.Set("kernels", std::move(kernels));
+  json.Set("globals", std::move(globals));
   return json;
 }
 
@@ -110,27 +111,28 @@ Verdict Inspect(const InspectFlags& flags, Console& console) {
   console.SetProgress("reading " + flags.path);
   SE_ASSIGN_OR_RETURN(const ImageSurvey survey,
                       SurveyImage(flags.path, flags.format));
-  Json json = {{"ok", true},
-               {"format", survey.format},
-               {"bytes", survey.bytes},
-               {"images", Json::array()},
-               {"devices", Json::array()}};
+  Json parts = Json::List();
+  Json devices = Json::List();
   console.Print(absl::StrCat(flags.path, ": ", survey.format, ", ",
                              HumanBytes(survey.bytes), "\n"));
-  for (const ImageSurvey::Part& part : survey.parts) {
+  for (const images::PartInfo& part : survey.parts) {
     PrintText(part, console);
-    json["images"].push_back(ToJson(part));
+    parts.Append(ToJson(part));
   }
   console.Print("\n");
   for (const auto& [device, fits, detail] : survey.fits) {
     console.Print(absl::StrFormat("%-9s ", device));
     console.Print(fits ? "fits" : "no  ", fits ? Style::kGood : Style::kPlain);
     console.Print(absl::StrCat("  ", detail, "\n"));
-    json["devices"].push_back({{"device", device},
-                               {"fits", fits},
-                               {fits ? "part" : "reason", detail}});
+    devices.Append({{"device", device},
+                    {"fits", fits},
+                    {fits ? "part" : "reason", detail}});
   }
-  console.PrintJson(json);
+  console.PrintJson({{"ok", true},
+                     {"format", survey.format},
+                     {"bytes", survey.bytes},
+                     {"images", parts},
+                     {"devices", devices}});
   return true;
 }
 

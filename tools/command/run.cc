@@ -8,10 +8,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "nlohmann/json.hpp"
-#include "stream_executor/platform/backend/disk_cache.h"
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/platform/layers/flush_trace.h"
+#include "stream_executor/layers/trace/tracer.h"
+#include "stream_executor/platform/base/disk_cache.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/internal/access.h"
 #include "stream_executor/tools/command/commands.h"
 #include "stream_executor/tools/command/difference_report.h"
 #include "stream_executor/tools/command/inputs.h"
@@ -21,7 +21,9 @@
 namespace stream_executor::inline v1::tools {
 namespace {
 
+using internal::layers::FindWrapper;
 using internal::layers::KernelTime;
+using internal::layers::Tracer;
 
 constexpr uint64_t kRunsPerBatch = 20;
 constexpr size_t kMaxListedKernels = 10;
@@ -158,7 +160,10 @@ absl::Status WithItsStep(const absl::Status& error, const Plan& plan,
 // Adds what the trace and the checker have to say once the plan is unloaded.
 absl::Status FinishLayers(StreamExecutor& executor, RunReport& report) {
   SE_RETURN_IF_ERROR(executor.SynchronizeAllActivity());
-  SE_ASSIGN_OR_RETURN(report.kernels, internal::layers::FlushTrace(executor));
+  if (auto* tracer =
+          FindWrapper<Tracer>(*internal::Access::State(executor).backend)) {
+    SE_ASSIGN_OR_RETURN(report.kernels, tracer->Flush());
+  }
   const absl::Status leaks = executor.CheckForLeaks();
   return absl::IsAborted(leaks) ? leaks : absl::OkStatus();
 }
@@ -223,10 +228,10 @@ void PrintText(const Plan& plan, const RunReport& report, Console& console) {
 Json ToJson(const Plan& plan, const RunReport& report, bool ok) {
   const auto [hits, compiles] = internal::DiskCache::GetStatistics();
   double max_abs_error = 0;
-  Json checks = Json::array();
+  Json checks = Json::List();
   for (const LoadedPlan::Check& check : report.checks) {
     max_abs_error = std::max(max_abs_error, check.difference.max_abs_error);
-    checks.push_back(ReportOf(plan, check).ToJson());
+    checks.Append(ReportOf(plan, check).ToJson());
   }
   Json json = {{"ok", ok},
                {"platform", report.platform},
@@ -238,19 +243,20 @@ Json ToJson(const Plan& plan, const RunReport& report, bool ok) {
                {"compiles", compiles},
                {"cache_hits", hits}};
   if (const std::optional<Timing>& timing = report.timing) {
-    json["timed_runs"] = timing->runs;
-    json["median_us"] = timing->median_us;
-    json["min_us"] = timing->min_us;
-    json["max_us"] = timing->max_us;
+    json.Set("timed_runs", timing->runs);
+    json.Set("median_us", timing->median_us);
+    json.Set("min_us", timing->min_us);
+    json.Set("max_us", timing->max_us);
   }
+  Json kernels = Json::List();
   for (const KernelTime& kernel : report.kernels) {
-    json["kernels"].push_back(
-        {{"name", kernel.name},
-         {"launches", kernel.launches},
-         {"total_us", absl::ToDoubleMicroseconds(kernel.total)}});
+    kernels.Append({{"name", kernel.name},
+                    {"launches", kernel.launches},
+                    {"total_us", absl::ToDoubleMicroseconds(kernel.total)}});
   }
-  json["checks"] = std::move(checks);
-  json["files"] = report.files;
+  if (!report.kernels.empty()) json.Set("kernels", std::move(kernels));
+  json.Set("checks", std::move(checks));
+  json.Set("files", report.files);
   return json;
 }
 

@@ -13,8 +13,6 @@ se_cc_library(
         "sections.cc",
         "sections.h",
         "steps.cc",
-        "unicode.cc",
-        "unicode.h",
     ],
     hdrs = [
         "json.h",
@@ -25,16 +23,14 @@ se_cc_library(
     ],
     visibility = ["//tools:users"],
     deps = [
-        "//platform/backend:read_file",
-        "//platform/images:symbol_names",
-        "//platform/internal:status_macros",
+        "//bazel/third_party:abseil",
+        "//bazel/third_party:json",
+        "//platform/base",
+        "//platform/images",
         "//runtime",
         "//tools:files",
         "//tools:with_context",
         "//tools/arrays",
-        "@com_google_absl//absl/status:statusor",
-        "@com_google_absl//absl/strings",
-        "@com_google_absl//absl/types:span",
     ],
 )
 

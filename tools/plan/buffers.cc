@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/tools/plan/numbers.h"
 #include "stream_executor/tools/plan/sections.h"
 

@@ -1,245 +1,220 @@
 #include "stream_executor/tools/plan/json.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/strip.h"
-#include "stream_executor/platform/images/symbol_names.h"
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/tools/plan/numbers.h"
-#include "stream_executor/tools/plan/unicode.h"
-#include "stream_executor/tools/with_context.h"
+#include "rapidjson/encodedstream.h"
+#include "rapidjson/error/en.h"
+#include "rapidjson/memorystream.h"
+#include "rapidjson/reader.h"
+#include "rapidjson/stringbuffer.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/suggestions.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
 
-// The number or bare word that `text` starts with.
-std::string_view Word(std::string_view text) {
-  const auto end = std::ranges::find_if_not(text, [](char c) {
-    return absl::ascii_isalnum(c) || c == '-' || c == '+' || c == '.';
-  });
-  return {text.begin(), end};
-}
+using Kind = JsonValue::Kind;
 
-// Takes a run of \uXXXX, since two of them may make one character.
-bool TakeUnicodeEscapes(std::string_view& text, std::string& decoded) {
-  std::u16string units;
-  while (text.starts_with("\\u") && units.size() <= kMaxJsonTokenBytes) {
-    uint16_t unit = 0;
-    const std::string_view digits = text.substr(2, 4);
-    const char* end = digits.data() + digits.size();
-    if (std::from_chars(digits.data(), end, unit, 16).ptr - digits.data() != 4)
-      return false;
-    units += unit;
-    text.remove_prefix(6);
+constexpr unsigned kParseFlags =
+    rapidjson::kParseCommentsFlag | rapidjson::kParseTrailingCommasFlag |
+    rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
+
+// Without a byte-order mark. Other bytes than UTF-16's stay as they are, since
+// a file's name needn't be UTF-8.
+std::optional<std::string> ToUtf8(std::string_view bytes) {
+  rapidjson::MemoryStream memory(bytes.data(), bytes.size());
+  rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(
+      memory);
+  if (input.GetType() == rapidjson::kUTF8)
+    return std::string(bytes.substr(input.HasBOM() ? 3 : 0));
+  rapidjson::StringBuffer text;
+  while (input.Peek() != 0) {
+    if (!rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>,
+                               rapidjson::UTF8<>>::Transcode(input, text))
+      return std::nullopt;
   }
-  return AppendUtf16(units, decoded);
+  return std::string(text.GetString(), text.GetSize());
 }
 
-// Takes a string, quotes and all. Returns what is wrong with it, or null.
-const char* TakeString(std::string_view& text, std::string& decoded) {
-  constexpr std::string_view kEscapes = "\"\\/bfnrt";
-  constexpr std::string_view kMeanings = "\"\\/\b\f\n\r\t";
-  text.remove_prefix(1);
-  while (!absl::ConsumePrefix(&text, "\"")) {
-    if (text.empty() || text[0] == '\n' || text[0] == '\r')
-      return "a string isn't closed";
-    if (text.starts_with("\\u")) {
-      if (!TakeUnicodeEscapes(text, decoded))
-        return "a \\u escape isn't a whole character";
-    } else if (text[0] == '\\') {
-      const size_t escape = kEscapes.find(text.size() > 1 ? text[1] : '\0');
-      if (escape == std::string_view::npos)
-        return "unknown escape; write a backslash as \\\\";
-      decoded += kMeanings[escape];
-      text.remove_prefix(2);
-    } else if (static_cast<uint8_t>(text[0]) < ' ') {
-      return "a control character in a string must be escaped";
-    } else {
-      decoded += text[0];
-      text.remove_prefix(1);
-    }
-    if (decoded.size() > kMaxJsonTokenBytes)
-      return "a string is longer than the limit of 1 MiB";
+// The parser takes only LF for the end of a comment, and few kinds of space.
+void NormaliseBlanks(std::string& text) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+    if (text[i] == '\f' || text[i] == '\v') text[i] = '\t';
   }
-  return nullptr;
 }
 
-size_t LineAt(std::string_view text, size_t offset) {
-  return 1 + std::ranges::count(text.substr(0, offset), '\n');
+absl::Status SyntaxError(std::string_view name, std::string_view text,
+                         rapidjson::ParseResult error) {
+  const std::string_view before = text.substr(0, error.Offset());
+  const std::string_view rest = text.substr(before.size(), 40);
+  const size_t word = std::max<size_t>(
+      1, std::ranges::find_if_not(rest, absl::ascii_isalnum) - rest.begin());
+  return absl::InvalidArgumentError(absl::StrCat(
+      name, ":", 1 + std::ranges::count(before, '\n'), ":",
+      before.size() - before.rfind('\n'), ": broken JSON at ",
+      rest.empty()
+          ? "the end of the file"
+          : absl::StrCat("'", absl::CHexEscape(rest.substr(0, word)), "'"),
+      ": ", rapidjson::GetParseError_En(error.Code()),
+      error.Code() == rapidjson::kParseErrorStringEscapeInvalid
+          ? " Write a backslash as \\\\."
+          : ""));
 }
 
 }  // namespace
 
-class JsonDocument::Parser {
+// Takes the parser's events, and checks the limits and the keys.
+class JsonDocument::Builder : public rapidjson::BaseReaderHandler<> {
  public:
-  explicit Parser(JsonDocument& document)
-      : document_(document), rest_(document.text_) {}
+  Builder(JsonDocument& document, const rapidjson::MemoryStream& input)
+      : document_(document), input_(input), counted_(input.src_) {}
 
-  absl::Status Parse() {
-    SE_RETURN_IF_ERROR(ParseValue(0));
-    SE_RETURN_IF_ERROR(SkipBlanks());
-    return rest_.empty() ? absl::OkStatus() : Expected("the end of the file");
+  // Why an event was refused.
+  const absl::Status& error() const { return error_; }
+
+  bool Null() { return AddValue(Kind::kNull); }
+  bool Bool(bool value) {
+    return AddValue(Kind::kBool, value ? "true" : "false");
   }
-
- private:
-  uint32_t offset() const { return document_.text_.size() - rest_.size(); }
-
-  absl::Status Error(std::string_view message) const {
-    const std::string_view before(document_.text_.data(), offset());
-    return absl::InvalidArgumentError(absl::StrCat(
-        document_.name_, ":", LineAt(before, before.size()), ":",
-        before.size() - before.rfind('\n'), ": broken JSON: ", message));
+  bool RawNumber(const char* text, size_t size, bool /*copy*/) {
+    return AddValue(Kind::kNumber, {text, size});
   }
-
-  absl::Status Expected(std::string_view what) const {
-    if (rest_.empty())
-      return Error(absl::StrCat("expected ", what, ", but the file ends"));
-    const size_t size = std::clamp<size_t>(Word(rest_).size(), 1, 40);
-    return Error(absl::StrCat("expected ", what, ", but found '",
-                              rest_[0] == '"' || rest_[0] == '\''
-                                  ? std::string(1, rest_[0])
-                                  : absl::CHexEscape(rest_.substr(0, size)),
-                              "'"));
+  bool String(const char* text, size_t size, bool /*copy*/) {
+    return AddValue(Kind::kString, {text, size});
   }
-
-  absl::Status SkipBlanks() {
-    while (true) {
-      rest_ = absl::StripLeadingAsciiWhitespace(rest_);
-      if (rest_.starts_with("//")) {
-        rest_.remove_prefix(
-            std::min(rest_.find_first_of("\r\n"), rest_.size()));
-      } else if (rest_.starts_with("/*")) {
-        const size_t end = rest_.find("*/", 2);
-        if (end == std::string_view::npos)
-          return Error("a comment isn't closed");
-        rest_.remove_prefix(end + 2);
-      } else {
-        return absl::OkStatus();
-      }
-    }
+  bool Key(const char* text, size_t size, bool /*copy*/) {
+    return AddNode(Kind::kString, {text, size});
   }
-
-  absl::Status ParseValue(size_t depth) {
-    SE_RETURN_IF_ERROR(SkipBlanks());
-    const uint32_t index = document_.nodes_.size();
-    // Until its end is known it holds all that follows, so places work.
-    document_.nodes_.push_back({offset(), UINT32_MAX});
-    if (rest_.starts_with('{') || rest_.starts_with('[')) {
-      SE_RETURN_IF_ERROR(ParseContainer(index, depth + 1));
-    } else if (rest_.starts_with('"')) {
-      string_.clear();
-      if (const char* problem = TakeString(rest_, string_))
-        return Error(problem);
-    } else {
-      SE_RETURN_IF_ERROR(ParseWord());
-    }
-    document_.nodes_[index].end = document_.nodes_.size();
-    return absl::OkStatus();
-  }
-
-  absl::Status ParseWord() {
-    constexpr std::string_view kWords[] = {"null", "true",     "false",
-                                           "NaN",  "Infinity", "-Infinity"};
-    const std::string_view word = Word(rest_);
-    if (word.size() > kMaxJsonTokenBytes)
-      return Error("a number is longer than the limit of 1 MiB");
-    if (!IsDecimal(word) && std::ranges::count(kWords, word) == 0)
-      return Expected("a value");
-    rest_.remove_prefix(word.size());
-    return absl::OkStatus();
-  }
-
-  absl::Status ParseContainer(uint32_t index, size_t depth) {
-    if (depth > kMaxJsonDepth) {
-      return Error(absl::StrCat("it nests deeper than the limit of ",
-                                kMaxJsonDepth, " levels"));
-    }
-    const bool is_object = rest_[0] == '{';
-    const std::string_view close = is_object ? "}" : "]";
-    rest_.remove_prefix(1);
-    std::vector<std::pair<std::string, uint32_t>> keys;
-    for (size_t count = 0;; ++count) {
-      SE_RETURN_IF_ERROR(SkipBlanks());
-      if (absl::ConsumePrefix(&rest_, close)) break;
-      if (count == kMaxJsonItems) {
-        return JsonValue(&document_, index)
-            .Error(absl::StrCat("it has more than the limit of ", kMaxJsonItems,
-                                " items"));
-      }
-      if (is_object) {
-        SE_RETURN_IF_ERROR(ParseKey(depth));
-        keys.emplace_back(string_, document_.nodes_.size());
-      }
-      SE_RETURN_IF_ERROR(ParseValue(depth));
-      SE_RETURN_IF_ERROR(SkipBlanks());
-      if (!absl::ConsumePrefix(&rest_, ",") && !rest_.starts_with(close))
-        return Expected(absl::StrCat("',' or '", close, "'"));
-    }
+  bool StartArray() { return Open(Kind::kArray); }
+  bool StartObject() { return Open(Kind::kObject); }
+  bool EndArray(size_t /*count*/) { return Close(); }
+  bool EndObject(size_t /*count*/) {
+    const JsonValue object = At(open_.back().index);
+    Close();
+    std::vector<std::pair<std::string_view, uint32_t>> keys;
+    for (uint32_t i = object.index_ + 1; i < object.end(); i = At(i + 1).end())
+      keys.emplace_back(At(i).text(), i + 1);
     std::ranges::sort(keys);
     for (size_t i = 1; i < keys.size(); ++i) {
       if (keys[i].first != keys[i - 1].first) continue;
-      return JsonValue(&document_, keys[i].second)
-          .Error(absl::StrCat("the key '", keys[i].first, "' is repeated"));
+      return Refuse(At(keys[i].second),
+                    absl::StrCat("the key '", keys[i].first, "' is repeated"));
     }
-    return absl::OkStatus();
+    return true;
   }
 
-  absl::Status ParseKey(size_t depth) {
-    if (!rest_.starts_with('"')) return Expected("a key in double quotes");
-    SE_RETURN_IF_ERROR(ParseValue(depth));
-    SE_RETURN_IF_ERROR(SkipBlanks());
-    return absl::ConsumePrefix(&rest_, ":") ? absl::OkStatus()
-                                            : Expected("':'");
+ private:
+  struct Container {
+    uint32_t index;
+    size_t items = 0;
+  };
+
+  JsonValue At(uint32_t index) const { return {&document_, index}; }
+
+  bool Refuse(JsonValue value, std::string_view message) {
+    error_ = value.Error(message);
+    return false;
+  }
+
+  bool AddNode(Kind kind, std::string_view text) {
+    if (text.size() > kMaxJsonTokenBytes)
+      return RefuseHere("a string or number is longer than the limit of 1 MiB");
+    document_.texts_ += static_cast<char>(kind);
+    document_.texts_ += text;
+    document_.nodes_.push_back(
+        {Line(), static_cast<uint32_t>(document_.nodes_.size() + 1),
+         static_cast<uint32_t>(document_.texts_.size())});
+    return true;
+  }
+
+  bool AddValue(Kind kind, std::string_view text = "") {
+    if (!open_.empty() && ++open_.back().items > kMaxJsonItems) {
+      return Refuse(At(open_.back().index),
+                    absl::StrCat("it has more than the limit of ",
+                                 kMaxJsonItems, " items"));
+    }
+    return AddNode(kind, text);
+  }
+
+  bool Open(Kind kind) {
+    if (open_.size() == kMaxJsonDepth) {
+      return RefuseHere(absl::StrCat("it nests deeper than the limit of ",
+                                     kMaxJsonDepth, " levels"));
+    }
+    if (!AddValue(kind)) return false;
+    // Until its end is known it holds all that follows, so places work.
+    document_.nodes_.back().end = UINT32_MAX;
+    open_.push_back({static_cast<uint32_t>(document_.nodes_.size() - 1)});
+    return true;
+  }
+
+  bool Close() {
+    document_.nodes_[open_.back().index].end = document_.nodes_.size();
+    open_.pop_back();
+    return true;
+  }
+
+  bool RefuseHere(std::string_view message) {
+    error_ = absl::InvalidArgumentError(
+        absl::StrCat(document_.name_, ":", Line(), ": ", message));
+    return false;
+  }
+
+  // Of the token that the parser has just taken.
+  uint32_t Line() {
+    line_ +=
+        std::count(std::exchange(counted_, input_.src_), input_.src_, '\n');
+    return line_;
   }
 
   JsonDocument& document_;
-  std::string_view rest_;
-  std::string string_;  // The latest.
+  const rapidjson::MemoryStream& input_;
+  const char* counted_;  // How far `line_` has counted.
+  uint32_t line_ = 1;
+  std::vector<Container> open_;
+  absl::Status error_;
 };
 
-absl::StatusOr<JsonDocument> JsonDocument::Parse(std::string bytes,
+absl::StatusOr<JsonDocument> JsonDocument::Parse(std::string_view bytes,
                                                  std::string name) {
   if (bytes.size() > kMaxJsonBytes) {
     return absl::ResourceExhaustedError(absl::StrCat(
         name, ": it is larger than the limit of ", kMaxJsonBytes, " bytes"));
   }
-  absl::StatusOr<std::string> text = ToUtf8(std::move(bytes));
-  SE_RETURN_IF_ERROR(WithContext(name, text.status()));
+  std::optional<std::string> text = ToUtf8(bytes);
+  if (!text) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        name, ": it starts as UTF-16 text, but has half of a character"));
+  }
+  NormaliseBlanks(*text);
   JsonDocument document;
   document.name_ = std::move(name);
-  document.text_ = *std::move(text);
-  SE_RETURN_IF_ERROR(Parser(document).Parse());
+  rapidjson::MemoryStream input(text->data(), text->size());
+  Builder builder(document, input);
+  rapidjson::ParseResult result =
+      rapidjson::Reader().Parse<kParseFlags>(input, builder);
+  SE_RETURN_IF_ERROR(builder.error());
+  // The parser takes a zero byte for the end.
+  if (!result.IsError() && input.Tell() < text->size())
+    result.Set(rapidjson::kParseErrorDocumentRootNotSingular, input.Tell());
+  if (result.IsError()) return SyntaxError(document.name_, *text, result);
   return document;
 }
 
 JsonValue JsonDocument::root() const { return {this, 0}; }
 
-std::string_view JsonValue::text() const {
-  return std::string_view(document_->text_)
-      .substr(document_->nodes_[index_].offset);
+std::string_view JsonValue::KindAndText() const {
+  const auto& nodes = document_->nodes_;
+  return std::string_view(document_->texts_)
+      .substr(0, nodes[index_].text_end)
+      .substr(index_ == 0 ? 0 : nodes[index_ - 1].text_end);
 }
 
-JsonValue::Kind JsonValue::kind() const {
-  switch (text()[0]) {
-    case '{':
-      return Kind::kObject;
-    case '[':
-      return Kind::kArray;
-    case '"':
-      return Kind::kString;
-    case 'n':
-      return Kind::kNull;
-    case 't':
-    case 'f':
-      return Kind::kBool;
-    default:
-      return Kind::kNumber;
-  }
-}
+Kind JsonValue::kind() const { return static_cast<Kind>(KindAndText()[0]); }
 
 absl::Status JsonValue::Expect(Kind wanted) const {
   constexpr std::string_view kNames[] = {
@@ -249,13 +224,6 @@ absl::Status JsonValue::Expect(Kind wanted) const {
                             ", but found ", kNames[static_cast<int>(kind())]));
 }
 
-std::string JsonValue::DecodedString() const {
-  std::string_view rest = text();
-  std::string decoded;
-  TakeString(rest, decoded);
-  return decoded;
-}
-
 absl::StatusOr<bool> JsonValue::AsBool() const {
   SE_RETURN_IF_ERROR(Expect(Kind::kBool));
   return text()[0] == 't';
@@ -263,12 +231,12 @@ absl::StatusOr<bool> JsonValue::AsBool() const {
 
 absl::StatusOr<std::string_view> JsonValue::AsNumberText() const {
   SE_RETURN_IF_ERROR(Expect(Kind::kNumber));
-  return Word(text());
+  return text();
 }
 
 absl::StatusOr<std::string> JsonValue::AsString() const {
   SE_RETURN_IF_ERROR(Expect(Kind::kString));
-  return DecodedString();
+  return std::string(text());
 }
 
 absl::StatusOr<std::vector<JsonValue>> JsonValue::AsArray(size_t limit) const {
@@ -287,7 +255,7 @@ absl::StatusOr<std::vector<JsonValue::Member>> JsonValue::AsObject() const {
   SE_RETURN_IF_ERROR(Expect(Kind::kObject));
   std::vector<Member> members;
   for (uint32_t i = index_ + 1; i < end(); i = At(i + 1).end())
-    members.emplace_back(At(i).DecodedString(), At(i + 1));
+    members.emplace_back(At(i).text(), At(i + 1));
   return members;
 }
 
@@ -295,10 +263,10 @@ absl::Status JsonValue::CheckKeys(
     absl::Span<const std::string_view> keys) const {
   SE_RETURN_IF_ERROR(Expect(Kind::kObject));
   for (uint32_t i = index_ + 1; i < end(); i = At(i + 1).end()) {
-    const std::string key = At(i).DecodedString();
+    const std::string_view key = At(i).text();
     if (std::ranges::find(keys, key) != keys.end()) continue;
     return Error(absl::StrCat("unknown key '", key, "'",
-                              images::SuggestNames(key, keys)));
+                              internal::SuggestNames(key, keys)));
   }
   return absl::OkStatus();
 }
@@ -306,7 +274,7 @@ absl::Status JsonValue::CheckKeys(
 std::optional<JsonValue> JsonValue::Find(std::string_view key) const {
   if (kind() != Kind::kObject) return std::nullopt;
   for (uint32_t i = index_ + 1; i < end(); i = At(i + 1).end()) {
-    if (At(i).DecodedString() == key) return At(i + 1);
+    if (At(i).text() == key) return At(i + 1);
   }
   return std::nullopt;
 }
@@ -329,7 +297,7 @@ std::string JsonValue::Place() const {
       absl::StrAppend(&place, "[", position, "]");
     } else {
       absl::StrAppend(&place, place.empty() ? "" : ".",
-                      At(inner.index_ - 1).DecodedString());
+                      At(inner.index_ - 1).text());
     }
     outer = inner;
   }
@@ -339,9 +307,8 @@ std::string JsonValue::Place() const {
 absl::Status JsonValue::Error(std::string_view message) const {
   const std::string place = Place();
   return absl::InvalidArgumentError(
-      absl::StrCat(document_->name_, ":",
-                   LineAt(document_->text_, document_->nodes_[index_].offset),
-                   ": ", place, place.empty() ? "" : ": ", message));
+      absl::StrCat(document_->name_, ":", document_->nodes_[index_].line, ": ",
+                   place, place.empty() ? "" : ": ", message));
 }
 
 }  // namespace stream_executor::inline v1::tools

@@ -6,8 +6,8 @@
 //   SE_ASSIGN_OR_RETURN(JsonValue steps, document.root().Get("steps"));
 //   return steps.Error("...");   // "plan.json:7: steps: ..."
 //
-// Unlike a general library's, each value knows its line and its place, numbers
-// keep their text, and a value takes eight bytes.
+// RapidJSON does the parsing. Unlike the values of its own document, these know
+// their line and their place, and numbers keep their text.
 
 #ifndef STREAM_EXECUTOR_TOOLS_PLAN_JSON_H_
 #define STREAM_EXECUTOR_TOOLS_PLAN_JSON_H_
@@ -37,7 +37,7 @@ class JsonValue;
 class JsonDocument {
  public:
   // `name` starts each error.
-  static absl::StatusOr<JsonDocument> Parse(std::string bytes,
+  static absl::StatusOr<JsonDocument> Parse(std::string_view bytes,
                                             std::string name);
 
   // Values point into the document, which must not move while they are used.
@@ -45,16 +45,19 @@ class JsonDocument {
 
  private:
   friend class JsonValue;
-  class Parser;
+  class Builder;
 
   // A value or a key. A container's contents follow it in `nodes_`.
   struct Node {
-    uint32_t offset;  // In `text_`.
-    uint32_t end;     // The index after its contents.
+    uint32_t line;
+    uint32_t end;  // The index after its contents.
+    uint32_t
+        text_end;  // Its part of `texts_` starts where the last one's ends.
   };
 
   std::string name_;
-  std::string text_;  // UTF-8.
+  // For each node, its Kind as one byte, and then its text.
+  std::string texts_;
   std::deque<Node> nodes_;
 };
 
@@ -100,9 +103,9 @@ class JsonValue {
 
   uint32_t end() const { return document_->nodes_[index_].end; }
   JsonValue At(uint32_t index) const { return {document_, index}; }
-  // From the value's start to the document's end.
-  std::string_view text() const;
-  std::string DecodedString() const;
+  std::string_view KindAndText() const;
+  // A string's characters, or a number or truth value as it is written.
+  std::string_view text() const { return KindAndText().substr(1); }
   std::string Place() const;
   absl::Status Expect(Kind wanted) const;
 

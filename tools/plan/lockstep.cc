@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/tools/plan/loaded_plan.h"
 #include "stream_executor/tools/with_context.h"
 

@@ -12,7 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
@@ -128,8 +128,6 @@ absl::StatusOr<ScalarValue> ParseHex(std::string_view text) {
 }
 
 }  // namespace
-
-bool IsDecimal(std::string_view text) { return SplitDecimal(text).has_value(); }
 
 absl::StatusOr<uint64_t> ParseSize(std::string_view text) {
   return ParseInteger(text, 0, INT64_MAX);

@@ -13,9 +13,6 @@
 
 namespace stream_executor::inline v1::tools {
 
-// Whether `text` is a number as JSON writes them.
-bool IsDecimal(std::string_view text);
-
 // An integer from 0 to 2^63 - 1.
 absl::StatusOr<uint64_t> ParseSize(std::string_view text);
 // Also takes "inf" and "nan", but no finite number that is too large.

@@ -2,14 +2,14 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/backend/read_file.h"
-#include "stream_executor/platform/images/symbol_names.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/read_file.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/suggestions.h"
+#include "stream_executor/platform/images/formats.h"
 #include "stream_executor/tools/plan/numbers.h"
 #include "stream_executor/tools/plan/sections.h"
 
@@ -19,11 +19,11 @@ namespace {
 constexpr std::string_view kOptionsKey = "options";
 
 absl::Status UnknownModuleKey(JsonValue module, std::string_view key) {
-  std::vector keys(kBuiltInFormats.begin(), kBuiltInFormats.end());
+  std::vector<std::string_view> keys = images::FormatNames();
   keys.push_back(kOptionsKey);
   return module.Error(absl::StrCat("unknown key '", key,
                                    "' (a plugin's format needs --plugin)",
-                                   images::SuggestNames(key, keys)));
+                                   internal::SuggestNames(key, keys)));
 }
 
 absl::Status ReadCompilerOptions(JsonValue list, const PlanDraft& draft,
@@ -65,7 +65,7 @@ absl::StatusOr<Plan::Module> ReadModule(JsonValue value,
   SE_ASSIGN_OR_RETURN(const auto members, value.AsObject());
   for (const auto& [key, member] : members) {
     if (!draft.options.plugin_formats && key != kOptionsKey &&
-        std::ranges::count(kBuiltInFormats, key) == 0) {
+        images::FindFormat(key) == nullptr) {
       return UnknownModuleKey(value, key);
     }
     SE_RETURN_IF_ERROR(key == kOptionsKey
@@ -118,10 +118,10 @@ absl::Status Plan::SetScalar(std::string_view assignment) {
   return scalar.value.ConvertFrom(value);
 }
 
-absl::StatusOr<Plan> ParsePlan(std::string text, const std::string& path,
+absl::StatusOr<Plan> ParsePlan(std::string_view text, const std::string& path,
                                const PlanOptions& options) {
   SE_ASSIGN_OR_RETURN(const JsonDocument document,
-                      JsonDocument::Parse(std::move(text), path));
+                      JsonDocument::Parse(text, path));
   const JsonValue root = document.root();
   // A later version may have other keys.
   if (root.Find("version")) SE_RETURN_IF_ERROR(CheckVersion(root));
@@ -148,9 +148,9 @@ absl::StatusOr<Plan> ReadPlan(std::string path, const PlanOptions& options) {
   struct stat status = {};
   if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode))
     path += path.ends_with('/') ? "plan.json" : "/plan.json";
-  SE_ASSIGN_OR_RETURN(std::string text,
+  SE_ASSIGN_OR_RETURN(const std::string text,
                       internal::ReadFile(path, kMaxJsonBytes));
-  return ParsePlan(std::move(text), path, options);
+  return ParsePlan(text, path, options);
 }
 
 }  // namespace stream_executor::inline v1::tools

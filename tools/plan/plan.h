@@ -12,7 +12,6 @@
 #ifndef STREAM_EXECUTOR_TOOLS_PLAN_PLAN_H_
 #define STREAM_EXECUTOR_TOOLS_PLAN_PLAN_H_
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -34,15 +33,6 @@ namespace stream_executor::inline v1::tools {
 
 inline constexpr size_t kMaxSteps = 1'000'000;  // With those in bodies.
 inline constexpr size_t kMaxArguments = 32'768;
-
-// The keys of a module that need no plugin.
-inline constexpr std::array kBuiltInFormats = {
-    image_format::kSource,      image_format::kCubin,
-    image_format::kPtx,         image_format::kFatbin,
-    image_format::kHsaco,       image_format::kOpenCL,
-    image_format::kSpirv,       image_format::kHost,
-    image_format::kCudaSource,  image_format::kHipSource,
-    image_format::kOpenCLBinary};
 
 struct Plan {
   struct Module {
@@ -124,7 +114,7 @@ struct PlanOptions {
 absl::StatusOr<Plan> ReadPlan(std::string path,
                               const PlanOptions& options = {});
 // Reads `text` as if it were the file at `path`.
-absl::StatusOr<Plan> ParsePlan(std::string text, const std::string& path,
+absl::StatusOr<Plan> ParsePlan(std::string_view text, const std::string& path,
                                const PlanOptions& options = {});
 
 }  // namespace stream_executor::inline v1::tools

@@ -14,9 +14,9 @@ namespace stream_executor::inline v1::tools {
 namespace {
 
 // Every image exists, and an array's file is named for one of NumPy's samples.
-absl::StatusOr<Plan> Parse(std::string text, bool plugin_formats = false) {
+absl::StatusOr<Plan> Parse(std::string_view text, bool plugin_formats = false) {
   return ParsePlan(
-      std::move(text), "tools/arrays/testdata/p.json",
+      text, "tools/arrays/testdata/p.json",
       {.plugin_formats = plugin_formats,
        .check_image = [](const auto&) { return absl::OkStatus(); }});
 }
@@ -43,20 +43,22 @@ absl::StatusOr<Plan> WithBuffer(std::string_view buffer) {
 
 TEST(Json, ErrorsGiveTheLineAndColumn) {
   const std::pair<std::string, std::string> cases[] = {
-      {"", "p:1:1: broken JSON: expected a value, but the file ends"},
-      {"{\n  \"a\": 1\n  \"b\": 2}", "p:3:3: broken JSON: expected ',' or '}'"},
-      {"{'a': 1}", "expected a key in double quotes"},
+      {"", "p:1:1: broken JSON at the end of the file"},
+      {"{\n  \"a\": 1\n  \"b\": 2}",
+       R"(p:3:3: broken JSON at '\"': Missing a comma or '}')"},
+      {"{'a': 1}", "Missing a name"},
       {"[1,,2]", "p:1:4"},
       {"[,]", "p:1:2"},
-      {"[True]", "found 'True'"},
-      {"[010]", "found '010'"},
-      {"[1] 2", "expected the end of the file"},
-      {"[\"a\n\"]", "a string isn't closed"},
-      {R"(["C:\data"])", "write a backslash as"},
-      {R"(["\ud800"])", "isn't a whole character"},
-      {R"(["\u12)", "isn't a whole character"},
-      {"[] /*/", "a comment isn't closed"},
-      {"\xFF\xFE[", "half of a character"},
+      {"[True]", "p:1:2: broken JSON at 'True'"},
+      {"[010]", "p:1:3"},
+      {"[1] 2", "p:1:5"},
+      {std::string("[1]\n\n\0", 6), "p:3:1"},
+      {"[\"a\n\"]", "p:1:4"},
+      {R"(["C:\data"])", "Write a backslash as"},
+      {R"(["\ud800"])", "surrogate pair"},
+      {R"(["\u12)", "Incorrect hex digit"},
+      {"[] /*/", "at the end of the file"},
+      {std::string("\xFF\xFE[\0\0\xD8]\0", 8), "half of a character"},
   };
   for (const auto& [text, message] : cases)
     EXPECT_TRUE(FailsWith(JsonDocument::Parse(text, "p"), message));
@@ -96,6 +98,13 @@ TEST(Json, PlacesHoldWithCrlfAndComments) {
       JsonDocument::Parse(
           "\xEF\xBB\xBF{ // a\r\n\"a\": 1, /*\r\n*/\r\n\"a\": 2,\r\n}", "p"),
       "p:4: a: the key 'a' is repeated"));
+}
+
+TEST(Json, TakesOldLineEndsAndBytesThatArentUtf8) {
+  const JsonDocument document =
+      JsonDocument::Parse("// \xE9\r\f\"caf\xE9\" // end", "p").value();
+  EXPECT_EQ(document.root().AsString().value(), "caf\xE9");
+  EXPECT_EQ(document.root().Error("here").message(), "p:2: here");
 }
 
 TEST(Json, DepthIsLimited) {

@@ -5,8 +5,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/images/symbol_names.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/suggestions.h"
 #include "stream_executor/tools/plan/numbers.h"
 
 namespace stream_executor::inline v1::tools {
@@ -19,7 +19,7 @@ absl::StatusOr<uint32_t> Names::Find(std::string_view name) const {
   for (const auto& [known, index] : indices_) names.push_back(known);
   return absl::InvalidArgumentError(
       absl::StrCat("the plan has no ", kind_, " named '", name, "'",
-                   images::SuggestNames(name, names)));
+                   internal::SuggestNames(name, names)));
 }
 
 absl::StatusOr<uint32_t> Names::Find(JsonValue name) const {

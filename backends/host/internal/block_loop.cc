@@ -15,8 +15,6 @@
 namespace stream_executor::inline v1::host {
 namespace {
 
-constexpr auto kRelaxed = std::memory_order_relaxed;
-
 // Less work than this is done sooner alone.
 float NanosWorthSharing(int threads) {
   return 3'000.0F + 100.0F * static_cast<float>(threads);

@@ -13,8 +13,6 @@
 namespace stream_executor::inline v1::host {
 namespace {
 
-constexpr auto kRelaxed = std::memory_order_relaxed;
-
 // Returns whether the task can now start.
 bool Signal(Task& task) {
   const uint32_t needed = task.signals_needed;

@@ -15,12 +15,11 @@
 
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "stream_executor/platform/backend/cpu_limits.h"
+#include "stream_executor/platform/base/cpu_limits.h"
+#include "stream_executor/platform/base/environment.h"
 
 namespace stream_executor::inline v1::host {
 namespace {
-
-constexpr auto kRelaxed = std::memory_order_relaxed;
 
 // Work is taken after lying for one to two scans. Each scan costs the owners a
 // cache miss.
@@ -139,8 +138,14 @@ ThreadPool::Blocking::Blocking(ThreadPool& pool)
   --count_;
 }
 
+int ThreadPool::CoreCount() {
+  static const uint64_t kChosen =
+      internal::Settings::FromEnvironment().host_threads;
+  return kChosen != 0 ? static_cast<int>(kChosen) : internal::UsableCores();
+}
+
 ThreadPool::ThreadPool()
-    : cores_(internal::UsableCores()), process_(getpid()), seats_{true} {}
+    : cores_(CoreCount()), process_(getpid()), seats_{true} {}
 
 ThreadPool& ThreadPool::Global() {
   static auto* const pool = new ThreadPool;

@@ -79,6 +79,8 @@ class ThreadPool {
   };
 
   static ThreadPool& Global();
+  // STREAMEXEC_HOST_THREADS, or else the cores that the process may use.
+  static int CoreCount();
 
   // Starts the threads that progress depends on, unless they are running. Fails
   // in a child forked from the process that made the pool.

@@ -20,6 +20,7 @@
 namespace stream_executor::inline v1::host {
 
 inline constexpr size_t kCacheLine = 64;
+inline constexpr auto kRelaxed = std::memory_order_relaxed;
 
 inline int64_t NowNanos() {
   timespec now = {};

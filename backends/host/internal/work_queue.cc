@@ -15,8 +15,6 @@
 namespace stream_executor::inline v1::host {
 namespace {
 
-constexpr auto kRelaxed = std::memory_order_relaxed;
-
 // A waiting thread follows waits into other queues this far. A worker parks the
 // queue at once, as it has better things to do.
 constexpr int kMaxDepth = 16;

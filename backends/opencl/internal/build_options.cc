@@ -1,11 +1,8 @@
 #include "stream_executor/backends/opencl/internal/build_options.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/source/source_lines.h"
 
 namespace stream_executor::inline v1::opencl {
 
@@ -39,8 +36,6 @@ absl::StatusOr<BuildOptions> ReadBuildOptions(
     } else {
       absl::StrAppend(&options.flags, " ", word);
     }
-    if (word.starts_with("-I"))
-      options.include_folders.push_back(word.substr(2));
     if (word.starts_with("-cl-std=")) {
       has_standard = true;
       options.allows_globals = !word.starts_with("-cl-std=CL1.");
@@ -52,20 +47,6 @@ absl::StatusOr<BuildOptions> ReadBuildOptions(
     options.allows_globals = true;
   }
   return options;
-}
-
-bool ReadsOtherFiles(std::string_view source, const BuildOptions& options) {
-  for (const internal::SourceLine& line : internal::SplitSourceLines(source)) {
-    if (line.directive != "include") continue;
-    if (!line.operand.starts_with('<')) return true;
-    // Portable kernels include the C++ library, in branches for the host.
-    const std::string name = line.operand.substr(1, line.operand.find('>') - 1);
-    for (const std::string& folder : options.include_folders) {
-      if (access(absl::StrCat(folder, "/", name).c_str(), F_OK) == 0)
-        return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace stream_executor::inline v1::opencl

@@ -4,8 +4,6 @@
 #define STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_BUILD_OPTIONS_H_
 
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -17,16 +15,12 @@ struct BuildOptions {
   std::string flags = {};
   // Drivers split the flags at spaces, each in its own way, so macros go here.
   std::string prologue = {};
-  std::vector<std::string> include_folders = {};
   bool allows_globals = false;  // By the version of the language.
 };
 
 // kInvalidArgument for a word that drivers would split, or a broken line.
 absl::StatusOr<BuildOptions> ReadBuildOptions(
     const DeviceInfo& device, absl::Span<const std::string> words);
-
-// Whether the compiler may read a file of the user's that wasn't inlined.
-bool ReadsOtherFiles(std::string_view source, const BuildOptions& options);
 
 }  // namespace stream_executor::inline v1::opencl
 

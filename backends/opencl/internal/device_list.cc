@@ -11,6 +11,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "stream_executor/platform/base/environment.h"
 
 namespace stream_executor::inline v1::opencl {
 namespace {
@@ -78,12 +79,6 @@ DeviceKind KindOf(cl_device_type type) {
   }
 }
 
-bool SvmIsSwitchedOff() {
-  const char* value = std::getenv("STREAMEXEC_OPENCL_SVM");
-  return value != nullptr && (absl::EqualsIgnoreCase(value, "off") ||
-                              std::string_view(value) == "0");
-}
-
 void ReadLimits(Properties& properties, DeviceInfo& device) {
   DeviceDescription& out = device.description;
   out.core_count =
@@ -149,7 +144,7 @@ absl::Status Describe(DeviceInfo& device) {
   if (device.version >= 210 && api.CreateProgramWithIL)
     device.spirv_versions = properties.Text(CL_DEVICE_IL_VERSION);
   if (device.version >= 200 && api.SVMAlloc) {
-    const auto svm = SvmIsSwitchedOff()
+    const auto svm = !internal::Settings::FromEnvironment().opencl_svm
                          ? 0
                          : properties.Get<cl_device_svm_capabilities>(
                                CL_DEVICE_SVM_CAPABILITIES);

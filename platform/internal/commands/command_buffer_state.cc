@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/platform/internal/commands/replay.h"
-#include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {

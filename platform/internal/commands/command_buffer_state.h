@@ -13,8 +13,8 @@
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/platform/backend/commands.h"
+#include "stream_executor/platform/base/counter.h"
 #include "stream_executor/platform/command_buffer.h"
-#include "stream_executor/platform/internal/counter.h"
 #include "stream_executor/platform/internal/executor_state.h"
 
 namespace stream_executor::inline v1::internal {

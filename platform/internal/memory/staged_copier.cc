@@ -6,9 +6,9 @@
 #include <cstring>
 #include <utility>
 
-#include "stream_executor/platform/backend/cpu_limits.h"
-#include "stream_executor/platform/internal/parallel_for.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/cpu_limits.h"
+#include "stream_executor/platform/base/parallel_for.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {

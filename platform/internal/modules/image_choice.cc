@@ -6,10 +6,12 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "stream_executor/platform/backend/read_file.h"
+#include "stream_executor/platform/base/exceptions.h"
+#include "stream_executor/platform/base/read_file.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/formats.h"
 #include "stream_executor/platform/images/image_info.h"
-#include "stream_executor/platform/internal/exceptions.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/source/compile.h"
 #include "stream_executor/platform/source/source_image.h"
 
 namespace stream_executor::inline v1::internal {
@@ -20,19 +22,12 @@ std::string Named(std::string_view what, std::string_view path) {
                       : absl::StrCat(what, " in '", path, "'");
 }
 
-ContentHash HashOf(const Image& image) {
-  std::vector<std::string_view> parts = {image.bytes, image.format,
-                                         image.overlap ? "+" : ""};
-  parts.insert(parts.end(), image.compiler_options.begin(),
-               image.compiler_options.end());
-  return ContentHash::Of(parts);
-}
-
 }  // namespace
 
 ImageChoice::ImageChoice(const LoaderSpecData& spec,
-                         StreamExecutorInterface& device, bool overlap)
-    : spec_(spec), device_(device) {
+                         StreamExecutorInterface& device, Observers observers,
+                         bool overlap)
+    : spec_(spec), device_(device), observers_(observers) {
   const absl::Span<const std::string_view> formats = device.image_formats();
   for (size_t i = 0; i < spec.images().size(); ++i) {
     const ImageSpec& image = spec.images()[i];
@@ -62,7 +57,8 @@ absl::Status ImageChoice::AddCandidates(size_t index, bool overlap) {
   Image image = {.format = entry.format,
                  .bytes = entry.bytes.view(),
                  .compiler_options = spec_.compiler_options(),
-                 .overlap = overlap};
+                 .overlap = overlap,
+                 .observers = observers_};
   std::shared_ptr<const std::string> prepared;
   const auto replace = [&](std::string bytes) {
     prepared = std::make_shared<const std::string>(std::move(bytes));
@@ -81,12 +77,11 @@ absl::Status ImageChoice::AddCandidates(size_t index, bool overlap) {
         absl::StrCat("it has ", image.bytes.size(), " bytes, and the limit is ",
                      images::kMaxImageBytes));
   }
-  if (IsSourceFormat(image.format) || (image.format == image_format::kOpenCL &&
-                                       IncludesOwnFiles(image.bytes))) {
-    SE_ASSIGN_OR_RETURN(
-        std::string text,
-        MakeSelfContained(image.bytes, image.path, image.compiler_options));
-    replace(std::move(text));
+  if (const images::Format* format = images::FindFormat(image.format);
+      format != nullptr && format->is_source) {
+    SE_ASSIGN_OR_RETURN(PreparedSource source, PrepareSource(image));
+    if (source.text) replace(*std::move(source.text));
+    image.reads_unhashed_files = source.reads_unhashed_files;
   }
 
   SE_ASSIGN_OR_RETURN(std::vector<ImagePart> parts, device_.MatchImage(image));

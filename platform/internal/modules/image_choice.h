@@ -12,8 +12,9 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "stream_executor/platform/backend/content_hash.h"
+#include "stream_executor/platform/backend/observer.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/base/content_hash.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::internal {
@@ -31,9 +32,9 @@ struct Candidate {
 
 class ImageChoice {
  public:
-  // `spec` and `device` must outlive it.
+  // The first three must outlive it.
   ImageChoice(const LoaderSpecData& spec, StreamExecutorInterface& device,
-              bool overlap);
+              Observers observers, bool overlap);
 
   // The best first.
   const std::vector<Candidate>& candidates() const { return candidates_; }
@@ -46,6 +47,7 @@ class ImageChoice {
 
   const LoaderSpecData& spec_;
   StreamExecutorInterface& device_;
+  const Observers observers_;
   std::vector<Candidate> candidates_;
   std::vector<std::string> reasons_;
   std::optional<absl::StatusCode> first_refusal_;

@@ -8,8 +8,8 @@
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/symbol_names.h"
-#include "stream_executor/platform/internal/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 
@@ -13,7 +13,8 @@ LoadedModule::LoadedModule(const Candidate& candidate)
                  : std::make_shared<const std::string>(candidate.image.bytes)),
       image_index_(candidate.image_index),
       format_(candidate.image.format),
-      chosen_(candidate.part.description) {}
+      chosen_(candidate.part.description),
+      reads_unhashed_files_(candidate.image.reads_unhashed_files) {}
 
 absl::StatusOr<std::unique_ptr<LoadedModule>> LoadedModule::Load(
     StreamExecutorInterface& device, const Candidate& candidate) {

@@ -26,7 +26,11 @@ class LoadedModule {
       StreamExecutorInterface& device, const Candidate& candidate);
 
   const std::shared_ptr<const std::string>& bytes() const { return bytes_; }
-  bool stateful() const { return backend_->contents().stateful; }
+  // Whether another load of equal bytes would give the same module: it has no
+  // state, and all its inputs were hashed.
+  bool interchangeable() const {
+    return !backend_->contents().stateful && !reads_unhashed_files_;
+  }
   ModuleInfo Info() const;
 
   // The kernel lives as long as the module.
@@ -47,6 +51,7 @@ class LoadedModule {
   const size_t image_index_;
   const std::string format_;
   const std::string chosen_;
+  const bool reads_unhashed_files_;
   std::unique_ptr<ModuleInterface> backend_;
   std::optional<images::SymbolIndex> kernel_names_;
   std::optional<images::SymbolIndex> global_names_;

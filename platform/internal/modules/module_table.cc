@@ -6,15 +6,15 @@
 
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/exceptions.h"
-#include "stream_executor/platform/internal/process_state.h"
-#include "stream_executor/platform/internal/unique_id.h"
+#include "stream_executor/platform/base/exceptions.h"
+#include "stream_executor/platform/base/process_state.h"
+#include "stream_executor/platform/base/unique_id.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
 
-// A stateless module may be loaded through any number of specs.
-constexpr size_t kMaxKeysOfStateless = 32;
+// An interchangeable module may be loaded through any number of specs.
+constexpr size_t kMaxKeysOfInterchangeable = 32;
 constexpr size_t kMaxBytesComparedInLock = 64 << 10;  // About a microsecond.
 
 }  // namespace
@@ -37,8 +37,8 @@ struct ModuleTable::Request {
 };
 
 // A driver load that others may wait for.
-struct ModuleTable::Flight {
-  bool landed = false;
+struct ModuleTable::PendingLoad {
+  bool finished = false;
   absl::Status status;
 };
 
@@ -55,10 +55,11 @@ ModuleReference::~ModuleReference() {
   table.Release(*entry_, /*may_cache=*/true);
 }
 
-ModuleTable::ModuleTable(StreamExecutorInterface& device,
+ModuleTable::ModuleTable(StreamExecutorInterface& device, Observers observers,
                          std::string executor_name, const StreamSet& streams,
                          Reaper& reaper)
     : device_(device),
+      observers_(observers),
       executor_name_(std::move(executor_name)),
       can_overlap_(device.description().capabilities.kernel_overlap),
       streams_(streams),
@@ -84,7 +85,7 @@ std::optional<ModuleTable::Acquired> ModuleTable::AcquireKnown(
     absl::MutexLock lock(&mutex_);
     const Link* link = Newest(key);
     if (link == nullptr || link->image_index >= spec.images().size() ||
-        (link->entry->module->stateful() &&
+        (!link->entry->module->interchangeable() &&
          (options.private_instance || kind == SpecKind::kKernel)))
       return std::nullopt;
     index = link->image_index;
@@ -112,7 +113,7 @@ absl::StatusOr<ModuleTable::Acquired> ModuleTable::Acquire(
     const LoaderSpecData& spec, SpecKind kind, const LoadOptions& options) {
   if (std::optional<Acquired> known = AcquireKnown(spec, kind, options))
     return *std::move(known);
-  ImageChoice choice(spec, device_, Overlaps(options));
+  ImageChoice choice(spec, device_, observers_, Overlaps(options));
   std::vector<Request> requests;
   for (const Candidate& candidate : choice.candidates())
     requests.push_back({spec, kind, options, candidate});
@@ -132,7 +133,7 @@ std::optional<ModuleTable::Acquired> ModuleTable::ShareState(
   absl::MutexLock lock(&mutex_);
   for (const Request& request : requests) {
     ModuleEntry* entry = FindShared(request);
-    if (entry != nullptr && entry->module->stateful())
+    if (entry != nullptr && !entry->module->interchangeable())
       return Share(*entry, request);
   }
   return std::nullopt;
@@ -148,14 +149,14 @@ ModuleTable::Acquired ModuleTable::Share(ModuleEntry& entry,
 absl::StatusOr<ModuleTable::Acquired> ModuleTable::AcquireCandidate(
     const Request& request) {
   const size_t index = request.candidate.image_index;
-  const auto flight = std::make_shared<Flight>();
+  const auto load = std::make_shared<PendingLoad>();
   for (absl::MutexLock lock(&mutex_);;) {
     if (ModuleEntry* entry = FindShared(request)) return Share(*entry, request);
     const auto [place, is_ours] =
-        flights_.try_emplace(request.candidate.hash, flight);
+        pending_loads_.try_emplace(request.candidate.hash, load);
     if (is_ours) break;
-    const std::shared_ptr<Flight> other = place->second;
-    mutex_.Await(absl::Condition(&other->landed));
+    const std::shared_ptr<PendingLoad> other = place->second;
+    mutex_.Await(absl::Condition(&other->finished));
     if (!other->status.ok()) return other->status;
   }
 
@@ -165,9 +166,9 @@ absl::StatusOr<ModuleTable::Acquired> ModuleTable::AcquireCandidate(
       [&] { return LoadedModule::Load(device_, request.candidate); });
 
   absl::MutexLock lock(&mutex_);
-  flights_.erase(request.candidate.hash);
-  flight->landed = true;
-  flight->status = module.status();
+  pending_loads_.erase(request.candidate.hash);
+  load->finished = true;
+  load->status = module.status();
   if (!module.ok()) return module.status();
   return Acquired{Reference(Insert(request, *std::move(module))), index,
                   /*fresh=*/true};
@@ -200,7 +201,7 @@ ModuleEntry& ModuleTable::Insert(const Request& request,
       cached_.emplace_back(ModuleEntry{this, std::move(module)});
   entry.position = std::prev(cached_.end());
   const size_t index = request.candidate.image_index;
-  if (!entry.module->stateful()) {
+  if (entry.module->interchangeable()) {
     AddKey(entry, {By::kContent, request.candidate.hash, 0}, index);
   } else if (!request.options.private_instance && !request.image().path &&
              (request.kind == SpecKind::kModule || request.borrows())) {
@@ -212,13 +213,13 @@ ModuleEntry& ModuleTable::Insert(const Request& request,
 
 void ModuleTable::NoteSpec(ModuleEntry& entry, const Request& request) {
   const size_t index = request.candidate.image_index;
-  if (entry.module->stateful()) {
+  if (!entry.module->interchangeable()) {
     if (request.options.private_instance) return;
     // The address stands for a kernel spec that borrows.
     if (request.kind == SpecKind::kKernel && request.borrows()) return;
     entry.had_module_spec |= request.kind == SpecKind::kModule;
     AddKey(entry, request.SpecKey(), index);
-  } else if (entry.keys.size() >= kMaxKeysOfStateless) {
+  } else if (entry.keys.size() >= kMaxKeysOfInterchangeable) {
     RemoveKey(entry, entry.keys[1]);  // The oldest, after that of its content.
     entry.keys.erase(entry.keys.begin() + 1);
   }
@@ -267,7 +268,7 @@ void ModuleTable::Release(ModuleEntry& entry, bool may_cache) {
   const uint64_t size = entry.module->bytes()->size();
   cached_.splice(cached_.end(), live_, entry.position);
   cached_bytes_ += size;
-  if (!may_cache || entry.module->stateful() || size > kMaxCachedBytes)
+  if (!may_cache || !entry.module->interchangeable() || size > kMaxCachedBytes)
     Remove(entry);
   while (cached_.size() > kMaxCachedModules || cached_bytes_ > kMaxCachedBytes)
     Remove(cached_.front());

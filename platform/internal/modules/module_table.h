@@ -64,8 +64,9 @@ class ModuleTable {
     bool fresh = false;      // The driver loaded it for this call.
   };
 
-  ModuleTable(StreamExecutorInterface& device, std::string executor_name,
-              const StreamSet& streams, Reaper& reaper);
+  ModuleTable(StreamExecutorInterface& device, Observers observers,
+              std::string executor_name, const StreamSet& streams,
+              Reaper& reaper);
   // Unloads what is left. All work has finished.
   ~ModuleTable();
 
@@ -92,9 +93,9 @@ class ModuleTable {
 
   // The ways to find an entry.
   enum class By : uint8_t {
-    kContent,  // A stateless module.
-    kSpec,     // Content and the id of a spec: a stateful one.
-    kAddress,  // Content and where it lay: a stateful one, for kernel specs.
+    kContent,  // An interchangeable module.
+    kSpec,     // Content and the id of a spec: any other.
+    kAddress,  // Content and where it lay: any other, for kernel specs.
     kKnown,    // The id of a spec alone. The bytes are then compared.
   };
   using Key = std::tuple<By, ContentHash, uint64_t>;
@@ -103,7 +104,7 @@ class ModuleTable {
     size_t image_index;
   };
   struct Request;
-  struct Flight;
+  struct PendingLoad;
 
   bool Overlaps(const LoadOptions& options) const;
   Key KnownKey(const LoaderSpecData& spec, const LoadOptions& options) const;
@@ -132,6 +133,7 @@ class ModuleTable {
   void Remove(ModuleEntry& entry) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   StreamExecutorInterface& device_;
+  const Observers observers_;
   const std::string executor_name_;
   const bool can_overlap_;
   const StreamSet& streams_;
@@ -145,7 +147,7 @@ class ModuleTable {
   absl::flat_hash_map<uint64_t, ModuleEntry*> by_id_ ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<Key, absl::InlinedVector<Link, 1>> by_key_
       ABSL_GUARDED_BY(mutex_);
-  absl::flat_hash_map<ContentHash, std::shared_ptr<Flight>> flights_
+  absl::flat_hash_map<ContentHash, std::shared_ptr<PendingLoad>> pending_loads_
       ABSL_GUARDED_BY(mutex_);
   ModuleStatistics statistics_ ABSL_GUARDED_BY(mutex_);
 };

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "stream_executor/platform/internal/backoff.h"
+#include "stream_executor/platform/base/backoff.h"
 
 namespace stream_executor::inline v1::internal {
 

@@ -11,7 +11,7 @@
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
-#include "stream_executor/platform/internal/process_state.h"
+#include "stream_executor/platform/base/process_state.h"
 
 namespace stream_executor::inline v1::internal {
 

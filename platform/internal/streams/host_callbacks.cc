@@ -8,8 +8,8 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/synchronization/mutex.h"
-#include "stream_executor/platform/internal/exceptions.h"
-#include "stream_executor/platform/internal/process_state.h"
+#include "stream_executor/platform/base/exceptions.h"
+#include "stream_executor/platform/base/process_state.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -23,7 +23,6 @@ struct Table {
   absl::Mutex mutex;
   absl::flat_hash_map<uintptr_t, Entry> entries ABSL_GUARDED_BY(mutex);
   uintptr_t last_id ABSL_GUARDED_BY(mutex) = 0;
-  std::atomic<size_t> size = 0;
 };
 
 Table& GlobalTable() {
@@ -33,8 +32,6 @@ Table& GlobalTable() {
 
 }  // namespace
 
-bool HostCallbacks::AnyPending() { return GlobalTable().size != 0; }
-
 absl::Status HostCallbacks::Queue(StreamInterface& stream, Callback& callback) {
   Table& table = GlobalTable();
   uintptr_t id = 0;
@@ -42,7 +39,7 @@ absl::Status HostCallbacks::Queue(StreamInterface& stream, Callback& callback) {
     absl::MutexLock lock(&table.mutex);
     id = ++table.last_id;
     table.entries.emplace(id, Table::Entry{this, std::move(callback)});
-    table.size = table.entries.size();
+    ProcessState::SetHasPendingCallback(!table.entries.empty());
     ++pending_;
   }
   absl::Status status = stream.CallHost(&Run, reinterpret_cast<void*>(id));
@@ -50,7 +47,7 @@ absl::Status HostCallbacks::Queue(StreamInterface& stream, Callback& callback) {
   absl::MutexLock lock(&table.mutex);
   if (auto entry = table.entries.extract(id)) {
     callback = std::move(entry.mapped().callback);
-    table.size = table.entries.size();
+    ProcessState::SetHasPendingCallback(!table.entries.empty());
     --pending_;
   }
   return status;
@@ -73,7 +70,7 @@ void HostCallbacks::Run(void* id) {
   absl::MutexLock lock(&table.mutex);
   const auto entry = table.entries.extract(key);
   if (!entry) return;
-  table.size = table.entries.size();
+  ProcessState::SetHasPendingCallback(!table.entries.empty());
   HostCallbacks& owner = *entry.mapped().owner;
   --owner.pending_;
   if (status.ok() || !owner.error_.ok()) return;
@@ -103,7 +100,7 @@ void HostCallbacks::DropPending() {
     dropped.push_back(std::move(entry.second.callback));
     return true;
   });
-  table.size = table.entries.size();
+  ProcessState::SetHasPendingCallback(!table.entries.empty());
 }
 
 }  // namespace stream_executor::inline v1::internal

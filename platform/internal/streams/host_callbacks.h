@@ -15,9 +15,6 @@ class HostCallbacks {
  public:
   using Callback = absl::AnyInvocable<absl::Status() &&>;
 
-  // Whether any stream of the process has a callback that hasn't returned.
-  static bool AnyPending();
-
   // Takes `callback` only if it succeeds.
   absl::Status Queue(StreamInterface& stream, Callback& callback);
 

@@ -1,7 +1,7 @@
 #include "stream_executor/platform/internal/streams/queue_lock.h"
 
 #include "absl/time/clock.h"
-#include "stream_executor/platform/internal/backoff.h"
+#include "stream_executor/platform/base/backoff.h"
 
 namespace stream_executor::inline v1::internal {
 

@@ -5,9 +5,9 @@
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/backoff.h"
-#include "stream_executor/platform/internal/process_state.h"
-#include "stream_executor/platform/internal/status_macros.h"
+#include "stream_executor/platform/base/backoff.h"
+#include "stream_executor/platform/base/process_state.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 

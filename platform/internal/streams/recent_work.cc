@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "stream_executor/platform/internal/unique_id.h"
+#include "stream_executor/platform/base/unique_id.h"
 
 namespace stream_executor::inline v1::internal {
 

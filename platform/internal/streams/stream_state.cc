@@ -3,8 +3,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/platform/internal/status_macros.h"
-#include "stream_executor/platform/internal/streams/own_wait.h"
+#include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -12,16 +11,23 @@ namespace {
 // After so many failures to poll a stream, it is waited for instead.
 constexpr int kMaxPollErrors = 100;
 
+StreamInterface& BelowLayers(Observers observers, StreamInterface* stream) {
+  for (Observer* observer : observers) stream = &observer->InnerStream(*stream);
+  return *stream;
+}
+
 }  // namespace
 
-StreamState::StreamState(StreamExecutorInterface& device,
-                         std::shared_ptr<Health> health,
+StreamState::StreamState(StreamExecutorInterface& bare_device,
+                         Observers observers, std::shared_ptr<Health> health,
                          std::unique_ptr<StreamInterface> backend, Role role)
     : backend_(std::move(backend)),
       health_(std::move(health)),
       exported_(role != Role::kOwned),
       role_(role),
-      device_(device) {}
+      observers_(observers),
+      bare_device_(bare_device),
+      bare_(BelowLayers(observers, backend_.get())) {}
 
 absl::Status StreamState::CheckUncaptured(std::string_view what) const {
   SE_RETURN_IF_ERROR(health_->CheckUsable());
@@ -32,20 +38,35 @@ absl::Status StreamState::CheckUncaptured(std::string_view what) const {
 }
 
 absl::Status StreamState::Synchronize() {
-  if (exported()) {  // A call of its own, to pass the tickets for others' work.
+  return AdvanceBy([&] { return backend_->Synchronize(); });
+}
+
+absl::Status StreamState::SynchronizeInternally() {
+  return AdvanceBy([&] { return WaitInternally(); });
+}
+
+absl::Status StreamState::WaitInternally() {
+  return ObservedWait(observers_, Observer::Wait::kInternal,
+                      [&] { return bare_.Synchronize(); });
+}
+
+absl::Status StreamState::AdvanceBy(absl::FunctionRef<absl::Status()> wait) {
+  // On an exported stream, TakeTicket gives the number of the next call, since
+  // others may have queued work that no call of ours counts. This empty call
+  // uses that number up, so that the wait can reach it.
+  if (exported()) {
     queue_.Lock();
     queue_.Unlock();
   }
   const Ticket ticket = queue_.Returned();
-  SE_RETURN_IF_ERROR(health_->Observe(backend_->Synchronize()));
+  SE_RETURN_IF_ERROR(health_->Observe(wait()));
   Advance(ticket);
   return absl::OkStatus();
 }
 
 absl::StatusOr<bool> StreamState::ReadFlag(const DeviceMemoryBase& flag) {
-  const OwnWait own_wait;
   SE_RETURN_IF_ERROR(backend_->CopyToHost(flag, &flag_));
-  SE_RETURN_IF_ERROR(backend_->Synchronize());
+  SE_RETURN_IF_ERROR(WaitInternally());
   return flag_ != 0;
 }
 
@@ -93,7 +114,6 @@ void StreamState::Advance(Ticket ticket) {
 
 void StreamState::Poll(Ticket ticket) {
   if (KnownToHaveReached(ticket)) return;
-  const OwnWait own_wait;
   absl::MutexLock lock(&mark_mutex_);
   absl::Status status = PollMark();
   // A mark in flight stays, or a busy stream would never be seen to reach one.
@@ -121,10 +141,10 @@ absl::Status StreamState::PollMark() {
 absl::Status StreamState::TryToMark() {
   if (IsCapturing()) return absl::OkStatus();
   if (mark_ == nullptr) {
-    SE_ASSIGN_OR_RETURN(mark_, device_.CreateEvent(/*timing=*/false));
+    SE_ASSIGN_OR_RETURN(mark_, bare_device_.CreateEvent(/*timing=*/false));
   }
   if (!queue_.TryLock()) return absl::OkStatus();
-  absl::Status status = backend_->Record(*mark_);
+  absl::Status status = bare_.Record(*mark_);
   const Ticket ticket = queue_.Unlock();
   // If a capture has just begun, polling the mark would break it.
   marked_ = status.ok() && !IsCapturing() ? ticket : 0;
@@ -140,14 +160,14 @@ void StreamState::HandlePollError(const absl::Status& error) {
   if (!IsDeviceFault(error) && !detached_) {
     if (IsCapturing() || !queue_.TryLock()) return;
     const Ticket ticket = queue_.Unlock();
-    if (health_->Observe(backend_->Synchronize()).ok()) {
+    if (health_->Observe(WaitInternally()).ok()) {
       poll_errors_ = 0;
       marked_ = 0;
       return Advance(ticket);
     }
   }
   health_->Observe(DeviceFault(error.message())).IgnoreError();
-  if (!detached_) backend_->Synchronize().IgnoreError();
+  if (!detached_) WaitInternally().IgnoreError();
   Advance(kEverything);
 }
 

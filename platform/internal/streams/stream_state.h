@@ -17,8 +17,9 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/observer.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
-#include "stream_executor/platform/internal/exceptions.h"
+#include "stream_executor/platform/base/exceptions.h"
 #include "stream_executor/platform/internal/streams/health.h"
 #include "stream_executor/platform/internal/streams/host_callbacks.h"
 #include "stream_executor/platform/internal/streams/queue_lock.h"
@@ -34,7 +35,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     kRecorder,  // Only ever captured, for CommandBuffer::AddCaptured.
   };
 
-  StreamState(StreamExecutorInterface& device, std::shared_ptr<Health> health,
+  // `backend` has the layers of `observers`, and `bare_device` doesn't.
+  StreamState(StreamExecutorInterface& bare_device, Observers observers,
+              std::shared_ptr<Health> health,
               std::unique_ptr<StreamInterface> backend, Role role);
 
   Role role() const { return role_; }
@@ -46,7 +49,7 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
 
   // Calls of the stream's user, so before Detach or Close.
 
-  // For the layers' own calls. Work goes through Queue.
+  // For the observers. Work goes through Queue.
   StreamInterface& backend() const { return *backend_; }
 
   // Runs `work(StreamInterface&)` as the only call that queues.
@@ -63,6 +66,8 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
     }));
   }
   absl::Status Synchronize();
+  // The same for the core's own ends, so it promises the caller no order.
+  absl::Status SynchronizeInternally();
   // Inside Queue: IsCapturing, without asking the driver again.
   bool queues_into_capture() const { return queues_into_capture_; }
   // Inside Queue: waits for the stream, and tells whether an int32 isn't zero.
@@ -99,6 +104,8 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
  private:
   static constexpr Ticket kEverything = UINT64_MAX;
 
+  absl::Status WaitInternally();
+  absl::Status AdvanceBy(absl::FunctionRef<absl::Status()> wait);
   void NoteCapture();
   void Advance(Ticket ticket);
   absl::Status PollMark() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
@@ -120,7 +127,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   HostCallbacks callbacks_;
   std::vector<std::shared_ptr<const void>> retained_;
 
-  StreamExecutorInterface& device_;
+  const Observers observers_;
+  StreamExecutorInterface& bare_device_;
+  StreamInterface& bare_;  // `backend_` without its layers. Marks go here.
   absl::Mutex mark_mutex_;
   std::unique_ptr<EventInterface> mark_ ABSL_GUARDED_BY(mark_mutex_);
   Ticket marked_ ABSL_GUARDED_BY(mark_mutex_) = 0;

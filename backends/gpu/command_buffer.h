@@ -1,0 +1,329 @@
+// A command list as a graph of the driver's, instantiated once and updated node
+// by node. A backend says how to make its nodes.
+//
+// Calls GraphCreate, GraphAddEmptyNode, GraphDestroyNode,
+// GraphExecChildGraphNodeSetParams and what capture.h does.
+
+#ifndef STREAM_EXECUTOR_BACKENDS_GPU_COMMAND_BUFFER_H_
+#define STREAM_EXECUTOR_BACKENDS_GPU_COMMAND_BUFFER_H_
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/log/log.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "stream_executor/backends/gpu/capture.h"
+#include "stream_executor/backends/gpu/device.h"
+#include "stream_executor/backends/gpu/graph_edges.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/base/status_macros.h"
+
+namespace stream_executor::inline v1::gpu {
+
+template <typename Traits>
+class CommandBuffer : public internal::CommandBufferInterface {
+ public:
+  using Api = typename Traits::Api;
+  using Command = internal::Command;
+  using Graph = typename Traits::Graph;
+  using GraphExec = typename Traits::GraphExec;
+  using GraphNode = typename Traits::GraphNode;
+  using Nodes = absl::Span<const GraphNode>;
+
+  // Builds the graph of `buffer`. What the driver won't have in a graph gives
+  // kUnimplemented, so that it is replayed.
+  static absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
+  Instantiate(std::unique_ptr<CommandBuffer> buffer) {
+    const absl::Status status = buffer->BuildOwnGraph();
+    if (status.ok()) return buffer;
+    if (!absl::IsInvalidArgument(status) && !absl::IsUnimplemented(status))
+      return status;
+    VLOG(1) << "replaying a command buffer without a graph: " << status;
+    return absl::UnimplementedError(status.message());
+  }
+
+  absl::Status Update(uint32_t index) final {
+    const Command& command = commands_[index];
+    const Built& built = built_[index];
+    switch (command.kind) {
+      case Command::kJoin:
+        return absl::OkStatus();
+      case Command::kCaptured:
+        return CapturedOf(command).PassTo(
+            &Api::GraphExecChildGraphNodeSetParams, exec_.get(), built.node);
+      case Command::kWhile:
+      case Command::kIf:
+        for (const GraphNode test : built.tests) {
+          if (test == nullptr) continue;
+          SE_RETURN_IF_ERROR(
+              UpdateTest(exec_.get(), test, built.condition, command.source));
+        }
+        return absl::OkStatus();
+      case Command::kLaunch:
+        if (built.attributes != AttributesOf(command) ||
+            (built.starts_early && !WaitsByItself(command)))
+          return absl::UnimplementedError("the launch needs another node");
+        break;
+      case Command::kCopy:
+      case Command::kFill:
+        break;
+    }
+    return UpdateNode(exec_.get(), built.node, command);
+  }
+
+  absl::Status Submit(internal::StreamInterface& stream) override {
+    const auto handle =
+        static_cast<typename Traits::Stream>(stream.native_handle());
+    if (stream.IsCapturing()) [[unlikely]]
+      return AddToCapture(handle);
+    return device().Call(&Api::GraphLaunch, exec_.get(), handle);
+  }
+
+ protected:
+  // The variable that a conditional node reads.
+  using Condition = uint64_t;
+  struct Conditional {
+    GraphNode node = nullptr;
+    std::array<Graph, 2> bodies = {};
+  };
+
+  CommandBuffer(const Device<Traits>& device,
+                const internal::CommandList& commands)
+      : commands_(commands), graph_(device), exec_(device) {}
+
+  const Device<Traits>& device() const { return graph_.device(); }
+
+  // For a launch, a copy or a fill.
+  virtual absl::StatusOr<GraphNode> AddNode(Graph graph, Nodes after,
+                                            const Command& command) = 0;
+  virtual absl::Status UpdateNode(GraphExec exec, GraphNode node,
+                                  const Command& command) = 0;
+
+  // Whether every thread of a launch begins by waiting for the kernels before
+  // it to end. Then an edge from a kernel needn't hold back its start, and the
+  // order stays transitive: it can't end before they do.
+  virtual bool WaitsByItself(const Command& /*launch*/) const { return false; }
+  virtual absl::Status AddEarlyEdge(Graph, GraphNode /*from*/,
+                                    GraphNode /*to*/) {
+    return absl::UnimplementedError("this driver's kernels can't overlap");
+  }
+
+  // Loops and branches. A test is a node that sets a condition from a flag.
+  // There are two bodies for a branch that has an else, and otherwise one.
+  virtual absl::StatusOr<Condition> NewCondition(Graph, unsigned /*bodies*/) {
+    return NoConditionals();
+  }
+  virtual absl::StatusOr<GraphNode> AddTest(Graph, Nodes /*after*/, Condition,
+                                            const DeviceMemoryBase& /*flag*/) {
+    return NoConditionals();
+  }
+  virtual absl::Status UpdateTest(GraphExec, GraphNode, Condition,
+                                  const DeviceMemoryBase& /*flag*/) {
+    return NoConditionals();
+  }
+  virtual absl::StatusOr<Conditional> AddConditional(Graph, GraphNode /*test*/,
+                                                     Condition, bool /*loop*/,
+                                                     unsigned /*bodies*/) {
+    return NoConditionals();
+  }
+
+ private:
+  // What an update can't change in a kernel node.
+  struct Attributes {
+    friend bool operator==(const Attributes&, const Attributes&) = default;
+
+    ClusterDim cluster = {};
+    std::optional<ClusterDim> required_cluster = {};
+    bool cooperative = false;
+  };
+
+  // What one command became.
+  struct Built {
+    GraphNode node = nullptr;
+    Attributes attributes = {};
+    bool starts_early = false;
+    Condition condition = 0;
+    std::array<GraphNode, 2> tests = {};  // Before it, and after a loop's turn.
+  };
+
+  // Commands that go in one graph.
+  struct Body {
+    Graph graph;
+    uint32_t begin;
+    uint32_t end;
+    std::optional<uint32_t> loop = {};  // The command that repeats it.
+  };
+
+  // The state of one pass over the commands.
+  struct Pass {
+    std::vector<NodeEdges> edges;
+    std::vector<Built> built;
+    std::vector<Body> pending = {};
+  };
+
+  static absl::Status NoConditionals() {
+    return absl::UnimplementedError("this driver's graphs can't branch");
+  }
+
+  static CapturedGraph<Traits>& CapturedOf(const Command& command) {
+    return static_cast<CapturedGraph<Traits>&>(*command.captured);
+  }
+
+  static Attributes AttributesOf(const Command& launch) {
+    return {launch.dims.cluster, launch.kernel->metadata().required_cluster,
+            launch.dims.cooperative};
+  }
+
+  // Cooperative kernels need the device to themselves.
+  static bool IsOrdinaryLaunch(const Command& command) {
+    return command.kind == Command::kLaunch && !command.dims.cooperative;
+  }
+
+  Pass NewPass() const {
+    return {PlanEdges(commands_), std::vector<Built>(commands_.size())};
+  }
+
+  absl::Status BuildOwnGraph() {
+    SE_RETURN_IF_ERROR(device().Call(&Api::GraphCreate, graph_.out(), 0U));
+    Pass pass = NewPass();
+    SE_RETURN_IF_ERROR(AddCommands(pass, graph_.get(), {}).status());
+    built_ = std::move(pass.built);
+    return device().CallRelaxed(&Api::GraphInstantiateWithFlags, exec_.out(),
+                                graph_.get(), 0U);
+  }
+
+  // Not as a child graph, which can't hold loops, and which wouldn't have the
+  // updates that were made to the instance.
+  absl::Status AddToCapture(typename Traits::Stream stream) {
+    SE_ASSIGN_OR_RETURN(auto capture,
+                        OpenCapture<Traits>::Of(device(), stream));
+    Pass pass = NewPass();
+    absl::StatusOr<std::vector<GraphNode>> last =
+        AddCommands(pass, capture.graph, capture.last);
+    absl::Status status = last.status();
+    if (status.ok()) {
+      capture.last = *std::move(last);
+      status = capture.Resume(device(), stream);
+    }
+    if (status.ok()) return status;
+    // Left in the caller's graph, part of the work would run.
+    for (uint32_t i = 0; i < commands_.size(); i = commands_[i].end) {
+      for (const GraphNode node :
+           {pass.built[i].node, pass.built[i].tests[0]}) {
+        if (node != nullptr)
+          device().Call(&Api::GraphDestroyNode, node).IgnoreError();
+      }
+    }
+    return status;
+  }
+
+  // Adds all commands, following `first`, and returns the last nodes.
+  absl::StatusOr<std::vector<GraphNode>> AddCommands(Pass& pass, Graph graph,
+                                                     Nodes first) {
+    const auto size = static_cast<uint32_t>(commands_.size());
+    SE_ASSIGN_OR_RETURN(std::vector<GraphNode> last,
+                        AddBody(pass, {graph, 0, size}, first));
+    while (!pass.pending.empty()) {
+      const Body body = pass.pending.back();
+      pass.pending.pop_back();
+      SE_ASSIGN_OR_RETURN(const auto body_last, AddBody(pass, body, {}));
+      if (!body.loop) continue;
+      Built& loop = pass.built[*body.loop];
+      SE_ASSIGN_OR_RETURN(loop.tests[1],
+                          AddTest(body.graph, body_last, loop.condition,
+                                  commands_[*body.loop].source));
+    }
+    return last;
+  }
+
+  absl::StatusOr<std::vector<GraphNode>> AddBody(Pass& pass, const Body& body,
+                                                 Nodes first) {
+    std::vector<GraphNode> last;
+    std::vector<GraphNode> after;
+    std::vector<GraphNode> early;
+    for (uint32_t i = body.begin; i < body.end; i = commands_[i].end) {
+      const NodeEdges& edges = pass.edges[i];
+      if (!edges.is_node) continue;
+      const bool waits =
+          IsOrdinaryLaunch(commands_[i]) && WaitsByItself(commands_[i]);
+      after.clear();
+      early.clear();
+      for (const uint32_t earlier : edges.after) {
+        (waits && IsOrdinaryLaunch(commands_[earlier]) ? early : after)
+            .push_back(pass.built[earlier].node);
+      }
+      SE_RETURN_IF_ERROR(
+          AddCommand(pass, body.graph, i, edges.after.empty() ? first : after));
+      Built& built = pass.built[i];
+      built.starts_early = !early.empty();
+      for (const GraphNode from : early)
+        SE_RETURN_IF_ERROR(AddEarlyEdge(body.graph, from, built.node));
+      if (!edges.has_successor) last.push_back(built.node);
+    }
+    if (last.empty()) last.assign(first.begin(), first.end());
+    return last;
+  }
+
+  absl::Status AddCommand(Pass& pass, Graph graph, uint32_t index,
+                          Nodes after) {
+    const Command& command = commands_[index];
+    Built& built = pass.built[index];
+    switch (command.kind) {
+      case Command::kJoin:
+        return device().Call(&Api::GraphAddEmptyNode, &built.node, graph,
+                             after.data(), after.size());
+      case Command::kCaptured:
+        return CapturedOf(command).PassTo(&Api::GraphAddChildGraphNode,
+                                          &built.node, graph, after.data(),
+                                          after.size());
+      case Command::kWhile:
+      case Command::kIf:
+        return AddControl(pass, graph, index, after);
+      case Command::kLaunch:
+        built.attributes = AttributesOf(command);
+        break;
+      case Command::kCopy:
+      case Command::kFill:
+        break;
+    }
+    SE_ASSIGN_OR_RETURN(built.node, AddNode(graph, after, command));
+    return absl::OkStatus();
+  }
+
+  absl::Status AddControl(Pass& pass, Graph graph, uint32_t index,
+                          Nodes after) {
+    const Command& command = commands_[index];
+    Built& built = pass.built[index];
+    const bool loop = command.kind == Command::kWhile;
+    const uint32_t middle = loop ? command.end : command.else_begin;
+    const unsigned bodies = middle == command.end ? 1 : 2;
+    SE_ASSIGN_OR_RETURN(built.condition, NewCondition(graph, bodies));
+    SE_ASSIGN_OR_RETURN(built.tests[0],
+                        AddTest(graph, after, built.condition, command.source));
+    SE_ASSIGN_OR_RETURN(
+        const Conditional conditional,
+        AddConditional(graph, built.tests[0], built.condition, loop, bodies));
+    built.node = conditional.node;
+    pass.pending.push_back({conditional.bodies[0], index + 1, middle,
+                            loop ? std::optional(index) : std::nullopt});
+    if (bodies == 2)
+      pass.pending.push_back({conditional.bodies[1], middle, command.end});
+    return absl::OkStatus();
+  }
+
+  const internal::CommandList& commands_;
+  // The graph stays, since its nodes name those of the instance.
+  OwnedGraph<Traits> graph_;
+  OwnedGraphExec<Traits> exec_;
+  std::vector<Built> built_;
+};
+
+}  // namespace stream_executor::inline v1::gpu
+
+#endif  // STREAM_EXECUTOR_BACKENDS_GPU_COMMAND_BUFFER_H_

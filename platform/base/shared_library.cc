@@ -1,0 +1,48 @@
+#include "stream_executor/platform/base/shared_library.h"
+
+#include <dlfcn.h>
+
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "stream_executor/platform/base/environment.h"
+
+namespace stream_executor::inline v1::internal {
+
+absl::StatusOr<SharedLibrary> SharedLibrary::Open(
+    absl::Span<const std::string> names, const char* override_variable) {
+  constexpr int kFlags = RTLD_NOW | RTLD_LOCAL;
+  if (const std::string path(EnvironmentVariable(override_variable));
+      !path.empty()) {
+    if (void* handle = dlopen(path.c_str(), kFlags))
+      return SharedLibrary(handle, path);
+    return absl::UnavailableError(absl::StrCat("can't open the library that ",
+                                               override_variable,
+                                               " names: ", dlerror()));
+  }
+  for (const std::string& name : names) {
+    if (void* handle = dlopen(name.c_str(), kFlags | RTLD_NOLOAD))
+      return SharedLibrary(handle, name);
+  }
+  std::vector<std::string> reasons;
+  for (const std::string& name : names) {
+    if (void* handle = dlopen(name.c_str(), kFlags))
+      return SharedLibrary(handle, name);
+    // That a name wasn't found goes without saying; that its dependency wasn't
+    // doesn't.
+    std::string reason = dlerror();
+    if (!reason.starts_with(name + ": cannot open shared object file: No such"))
+      reasons.push_back(std::move(reason));
+  }
+  return absl::UnavailableError(absl::StrCat(
+      "looked for ", absl::StrJoin(names, ", "), " on the library path",
+      reasons.empty() ? " and found none" : ": ",
+      absl::StrJoin(reasons, "; ")));
+}
+
+void* SharedLibrary::Find(const char* symbol) const {
+  return dlsym(handle_, symbol);
+}
+
+}  // namespace stream_executor::inline v1::internal

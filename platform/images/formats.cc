@@ -1,0 +1,164 @@
+#include "stream_executor/platform/images/formats.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/amdgpu.h"
+#include "stream_executor/platform/images/cubin.h"
+#include "stream_executor/platform/images/elf.h"
+#include "stream_executor/platform/images/fatbin.h"
+#include "stream_executor/platform/images/offload_bundle.h"
+#include "stream_executor/platform/images/ptx.h"
+#include "stream_executor/platform/images/spirv.h"
+#include "stream_executor/platform/module_spec.h"
+
+namespace stream_executor::inline v1::images {
+namespace {
+
+using Part = PartInfo;
+using Parts = std::vector<Part>;
+using Text = std::string_view;
+
+absl::StatusOr<Part> ReadCudaPart(bool is_ptx, std::string_view bytes) {
+  Part part;
+  SE_ASSIGN_OR_RETURN(part.info, is_ptx ? ReadPtx(bytes) : ReadCubin(bytes));
+  if (is_ptx) {
+    SE_ASSIGN_OR_RETURN(const PtxHeader header, ReadPtxHeader(bytes));
+    const int cuda = header.version.FirstCudaVersion();
+    part.note = absl::StrCat("PTX ", header.version.ToString(), ", for CUDA ",
+                             cuda / 1000, ".", cuda % 1000 / 10, " and later");
+  }
+  return part;
+}
+
+absl::StatusOr<Parts> ReadFatbinParts(std::string_view bytes) {
+  using Entry = FatbinEntry;
+  SE_ASSIGN_OR_RETURN(const std::vector<Entry> entries, ReadFatbin(bytes));
+  Parts parts;
+  for (const Entry& entry : entries) {
+    Part& part = parts.emplace_back();
+    if (entry.kind == Entry::Kind::kOther) {
+      part.info.format = "other";
+      part.info.target = entry.target.ToString();
+      part.unread = "it is neither a cubin nor PTX";
+      continue;
+    }
+    SE_ASSIGN_OR_RETURN(const std::string image, ExtractFatbinEntry(entry));
+    SE_ASSIGN_OR_RETURN(part,
+                        ReadCudaPart(entry.kind == Entry::Kind::kPtx, image));
+    if (entry.compression == Entry::Compression::kNone) continue;
+    absl::StrAppend(
+        &part.note, part.note.empty() ? "" : "; ", "compressed with ",
+        entry.compression == Entry::Compression::kLz4 ? "LZ4" : "zstd");
+  }
+  return parts;
+}
+
+absl::StatusOr<Parts> ReadAmdParts(std::string_view bytes) {
+  OffloadBundle bundle;
+  std::string note;
+  if (IsOffloadBundle(bytes)) {
+    SE_ASSIGN_OR_RETURN(bundle, ReadOffloadBundle(bytes));
+    std::erase_if(bundle.entries,
+                  [](const auto& entry) { return entry.target.empty(); });
+    note = bundle.decompressed ? "in a compressed bundle" : "in a bundle";
+  } else {
+    bundle.entries.emplace_back().image = bytes;
+  }
+  Parts parts;
+  for (const OffloadBundleEntry& entry : bundle.entries) {
+    SE_ASSIGN_OR_RETURN(ImageInfo info, ReadAmdgpuCodeObject(entry.image));
+    parts.push_back({.info = std::move(info), .note = note});
+  }
+  return parts;
+}
+
+absl::StatusOr<Parts> ReadSpirvParts(std::string_view bytes) {
+  SE_ASSIGN_OR_RETURN(const SpirvInfo module, ReadSpirv(bytes));
+  Part part;
+  part.info.format = image_format::kSpirv;
+  part.info.target = module.version;
+  part.info.stateful = module.stateful;
+  part.note = absl::StrCat(module.address_bits,
+                           "-bit addresses; globals aren't listed");
+  for (const auto& [name, parameters] : module.kernels) {
+    KernelInfo& kernel = part.info.kernels.emplace_back();
+    kernel.name = name;
+    kernel.parameters.emplace();
+    for (const OpenClParameter& parameter : parameters)
+      kernel.parameters->push_back({.size = parameter.size});
+  }
+  return Parts{std::move(part)};
+}
+
+template <bool kIsPtx>
+absl::StatusOr<Parts> ReadCudaParts(std::string_view bytes) {
+  SE_ASSIGN_OR_RETURN(Part part, ReadCudaPart(kIsPtx, bytes));
+  return Parts{std::move(part)};
+}
+
+// In the order of detection: a host module is any other ELF file.
+constexpr Format kFormats[] = {
+    {.name = image_format::kCubin,
+     .detect = [](Text bytes, Text) { return IsCubin(bytes); },
+     .read = ReadCudaParts<false>},
+    {.name = image_format::kFatbin,
+     .detect = [](Text bytes, Text) { return IsFatbin(bytes); },
+     .read = ReadFatbinParts},
+    {.name = image_format::kHsaco,
+     .detect =
+         [](Text bytes, Text) {
+           return IsAmdgpuCodeObject(bytes) || IsOffloadBundle(bytes);
+         },
+     .read = ReadAmdParts},
+    {.name = image_format::kHost,
+     .detect = [](Text bytes, Text) { return IsElf(bytes); }},
+    {.name = image_format::kPtx,
+     .detect = [](Text bytes, Text) { return IsPtx(bytes); },
+     .read = ReadCudaParts<true>},
+    {.name = image_format::kSpirv,
+     .detect = [](Text bytes, Text) { return IsSpirv(bytes); },
+     .read = ReadSpirvParts},
+    {.name = image_format::kOpenCL,
+     .is_source = true,
+     .detect = [](Text, Text path) { return path.ends_with(".cl"); }},
+    {.name = image_format::kSource,
+     .is_source = true,
+     .detect = [](Text bytes,
+                  Text) { return absl::StrContains(bytes, "SE_KERNEL"); }},
+    {.name = image_format::kCudaSource,
+     .is_source = true,
+     .detect = [](Text, Text path) { return path.ends_with(".cu"); }},
+    {.name = image_format::kHipSource,
+     .is_source = true,
+     .detect = [](Text, Text path) { return path.ends_with(".hip"); }},
+    {.name = image_format::kOpenCLBinary},
+};
+
+}  // namespace
+
+std::vector<std::string_view> FormatNames() {
+  std::vector<std::string_view> names;
+  for (const Format& format : kFormats) names.push_back(format.name);
+  return names;
+}
+
+const Format* FindFormat(std::string_view name) {
+  const Format* found = std::ranges::find(kFormats, name, &Format::name);
+  return found == std::end(kFormats) ? nullptr : found;
+}
+
+absl::StatusOr<const Format*> DetectFormat(std::string_view bytes,
+                                           std::string_view path) {
+  for (const Format& format : kFormats) {
+    if (format.detect != nullptr && format.detect(bytes, path)) return &format;
+  }
+  return absl::InvalidArgumentError(
+      "it isn't a cubin, PTX, a fatbin, an AMD code object or bundle, SPIR-V, "
+      "a host module or a kernel's source");
+}
+
+}  // namespace stream_executor::inline v1::images

@@ -1,0 +1,41 @@
+#include "stream_executor/platform/source/compile.h"
+
+#include "absl/time/clock.h"
+#include "stream_executor/platform/backend/observer.h"
+#include "stream_executor/platform/base/disk_cache.h"
+
+namespace stream_executor::inline v1::internal {
+
+absl::Status CompileThroughCache(
+    const Image& image, std::initializer_list<std::string_view> compiler,
+    absl::FunctionRef<absl::StatusOr<std::string>()> compile, UseOutput use) {
+  const absl::Time start = absl::Now();
+  const auto report = [&](bool from_cache) {
+    for (Observer* observer : image.observers)
+      observer->OnCompile(absl::Now() - start, from_cache);
+  };
+  bool compiled = false;
+  const DiskCache cache =
+      image.reads_unhashed_files ? DiskCache("") : DiskCache::FromEnvironment();
+  const absl::Status status = cache.GetOrCompile(
+      {HashOf(image).ToHex(), ContentHash::Of(compiler).ToHex()},
+      [&] {
+        absl::StatusOr<std::string> output = compile();
+        compiled = true;
+        report(/*from_cache=*/false);
+        return output;
+      },
+      use);
+  if (!compiled) report(/*from_cache=*/true);
+  return status;
+}
+
+ContentHash HashOf(const Image& image) {
+  std::vector<std::string_view> parts = {image.bytes, image.format,
+                                         image.overlap ? "+" : ""};
+  parts.insert(parts.end(), image.compiler_options.begin(),
+               image.compiler_options.end());
+  return ContentHash::Of(parts);
+}
+
+}  // namespace stream_executor::inline v1::internal
