@@ -1,5 +1,5 @@
 // The CUDA driver, opened at run time: its functions, and its traits for the
-// templates of platform/gpu.
+// templates of backends/gpu.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_DRIVER_H_
 #define STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_DRIVER_H_

@@ -1,5 +1,5 @@
 // The HIP runtime, opened at run time: its functions, and its traits for the
-// templates of platform/gpu. The headers are those of HIP 5.2, the oldest that
+// templates of backends/gpu. The headers are those of HIP 5.2, the oldest that
 // is supported, so what later releases added or changed is declared here.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_ROCM_ROCM_DRIVER_H_
@@ -30,7 +30,7 @@ hipError_t hipModuleLaunchCooperativeKernel(
     hipStream_t stream, void** parameters);
 }
 
-// Every function that the backend calls: its name in platform/gpu, and HIP's.
+// Every function that the backend calls: its name in backends/gpu, and HIP's.
 #define SE_HIP_REQUIRED_FUNCTIONS(X)                            \
   X(Init, hipInit)                                              \
   X(RuntimeGetVersion, hipRuntimeGetVersion)                    \

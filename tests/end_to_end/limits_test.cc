@@ -30,8 +30,8 @@ class PastALimit : public CommandTest {
 };
 
 TEST_F(PastALimit, OfJson) {
-  EXPECT_TRUE(RefusesPlan(std::string(1'000'000, '['), "limit of 128 levels"));
-  EXPECT_TRUE(RefusesPlan('"' + std::string(2'000'000, 'a'),
+  EXPECT_TRUE(RefusesPlan(std::string(1'000'000, '['), "limit of 256 levels"));
+  EXPECT_TRUE(RefusesPlan('"' + std::string(2'000'000, 'a') + '"',
                           "a string is longer than the limit of 1 MiB"));
   EXPECT_TRUE(RefusesPlan(std::string(2'000'000, '1'),
                           "a number is longer than the limit of 1 MiB"));

@@ -122,7 +122,7 @@ TEST_F(RunCommand, BadInputGetsOneMessageWithItsPlaceAndCause) {
           {"x.npy", "kernels.so", "buffers.x.file", "isn't a .npy file"},
           {"x.npy", "pipe", "buffers.x.file", "isn't a regular file"},
           {"\"version\": 1,", "\"version\": 1", "plan.json:3:3",
-           "expected ','"},
+           "Missing a comma"},
           {"\"offset\": 12", "\"offset\": 17", "steps[4].while",
            "out of range"},
           {R"("host": "kernels.so")", R"("ptx": "k.ptx")", "module 'm'",

@@ -95,7 +95,8 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram handle, int count,
 
   std::vector<std::string> defines;
   for (int i = 0; i < count; ++i) {
-    if (std::string_view(options[i]).starts_with("-D"))
+    if (const std::string_view option = options[i];
+ option.starts_with("-D") || option.starts_with("-I"))
       defines.emplace_back(options[i]);
   }
   AddTwin(program, defines);

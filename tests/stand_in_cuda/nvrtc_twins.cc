@@ -80,7 +80,8 @@ extern "C" nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count,
     return result;
   std::vector<std::string> defines;
   for (int i = 0; i < count; ++i) {
-    if (std::string_view(options[i]).starts_with("-D"))
+    if (const std::string_view option = options[i];
+ option.starts_with("-D") || option.starts_with("-I"))
       defines.emplace_back(options[i]);
   }
   const absl::Status status = AddTwin(OutputOf(program), source, defines);
