@@ -1,6 +1,9 @@
 // A collective is a copy to a staging buffer, a host callback that runs MPI,
 // and a copy back. MPI can't cancel a collective, so after a failure it may
 // write to its buffers at any time: they must not be the caller's.
+//
+// An MPI that knows GPUs calls their driver, which a driver's callback may not.
+// So there the callback only waits for a thread of ours.
 
 #include "stream_executor/collectives/mpi.h"
 
@@ -17,6 +20,7 @@
 #include "stream_executor/platform/base/environment.h"
 #include "stream_executor/platform/base/process_state.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/worker.h"
 
 namespace stream_executor::inline v1 {
 namespace {
@@ -60,6 +64,16 @@ class Channel {
                                     ? Exchange(operation, in, out)
                                     : RunOnAll(operation, in, out);
     return status.ok() ? status : Fail(status);
+  }
+
+  absl::Status RunOnOwnThread(const Operation& operation, const void* in,
+                              void* out) {
+    absl::Status result;
+    const absl::Status posted =
+        worker_.Post([&] { result = Run(operation, in, out); });
+    if (!posted.ok()) return Fail(posted);
+    worker_.Drain();
+    return result;
   }
 
   static absl::Status Await(const MpiApi& api, std::string_view what,
@@ -131,6 +145,7 @@ class Channel {
   MPI_Comm comm_;
   const absl::Duration timeout_;
   internal::FirstError failure_;
+  internal::Worker worker_;
 };
 
 // Never frees what MPI may still write to.
@@ -174,8 +189,12 @@ class MpiEngine final : public internal::CollectiveEngine {
         stream.MemcpyD2H(operation.source, in, operation.source.size()));
     absl::Status status = stream.DoHostCallbackWithStatus(
         [channel = channel_, staging = staging_, operation, in, out,
+         on_host =
+             stream.parent()->GetDeviceDescription().kind == DeviceKind::kHost,
          pending = std::make_unique<internal::PendingMpiCall>()] {
-          absl::Status result = channel->Run(operation, in, out);
+          absl::Status result =
+              on_host ? channel->Run(operation, in, out)
+                      : channel->RunOnOwnThread(operation, in, out);
           if (!result.ok()) Abandon(staging);
           return result;
         });

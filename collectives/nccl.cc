@@ -18,6 +18,7 @@
 #include "stream_executor/collectives/internal/nccl_library.h"
 #include "stream_executor/platform/base/process_state.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/thread.h"
 #include "stream_executor/platform/internal/access.h"
 
 namespace stream_executor::inline v1 {
@@ -51,6 +52,7 @@ void AbortComm(const nccl::Library& library, nccl::Comm comm) {
 // But not for ever: it may itself be waiting for the rank that is missing.
 void AbortUnfinished(const nccl::Library& library, nccl::Comm comm) {
   const auto aborted = std::make_shared<absl::Notification>();
+  const internal::SignalsBlocked blocked;
   std::thread thread([=] {
     AbortComm(library, comm);
     aborted->Notify();
@@ -97,6 +99,7 @@ class NcclEngine final : public internal::CollectiveEngine {
   NcclEngine(const nccl::Library& library, nccl::Comm comm, bool owned,
              absl::Duration timeout)
       : library_(library), comm_(comm), owned_(owned), timeout_(timeout) {
+    const internal::SignalsBlocked blocked;
     watchdog_ = std::thread([this] { Watch(); });
   }
 

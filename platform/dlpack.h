@@ -75,6 +75,18 @@ inline absl::StatusOr<uint64_t> DLPackBytes(absl::Span<const int64_t> shape,
   return bytes;
 }
 
+// Pinned and managed memory is also the host's. Managed is every CUDA device's.
+inline bool DLPackReaches(DLDevice device, DLDevice memory) {
+  if (memory.device_type == kDLCUDAManaged)
+    return device.device_type == kDLCPU || device.device_type == kDLCUDA;
+  if (memory.device_type == kDLCUDAHost || memory.device_type == kDLROCMHost)
+    return device.device_type == kDLCPU ||
+           device.device_type ==
+               (memory.device_type == kDLCUDAHost ? kDLCUDA : kDLROCM);
+  return memory.device_type == device.device_type &&
+         memory.device_id == device.device_id;
+}
+
 }  // namespace internal
 
 // kUnimplemented unless DLPack's `data` is a plain address on the platform.
@@ -89,13 +101,13 @@ inline absl::StatusOr<DLDevice> ToDLDevice(const StreamExecutor& executor) {
 }
 
 // A view of a tensor's bytes, which its producer still owns. kInvalidArgument
-// unless it is on the executor's device, row-major and without gaps.
+// unless the executor's device can reach it, and it is row-major and without
+// gaps.
 inline absl::StatusOr<DeviceMemoryBase> FromDLPack(
     const StreamExecutor& executor, const DLTensor& tensor) {
   const absl::StatusOr<DLDevice> device = ToDLDevice(executor);
   if (!device.ok()) return device.status();
-  if (tensor.device.device_type != device->device_type ||
-      tensor.device.device_id != device->device_id) {
+  if (!internal::DLPackReaches(*device, tensor.device)) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the tensor is on DLPack device (", tensor.device.device_type, ", ",
         tensor.device.device_id, "), and ", executor.name(), " is (",
@@ -191,13 +203,21 @@ absl::StatusOr<DLPackPtr<Managed>> ToDLPack(
   return DLPackPtr<Managed>(&managed);
 }
 
+// A versioned tensor of const elements is marked read-only.
 template <typename Managed = DLManagedTensor, typename T>
 absl::StatusOr<DLPackPtr<Managed>> ToDLPack(
     const StreamExecutor& executor, const DeviceMemory<T>& memory,
     absl::Span<const int64_t> shape,
     std::shared_ptr<const void> owner = nullptr) {
-  return ToDLPack<Managed>(executor, memory, internal::DLPackType<T>(), shape,
-                           std::move(owner));
+  auto tensor = ToDLPack<Managed>(executor, memory, internal::DLPackType<T>(),
+                                  shape, std::move(owner));
+#ifdef DLPACK_FLAG_BITMASK_READ_ONLY
+  if constexpr (std::is_const_v<T> &&
+                std::is_same_v<Managed, DLManagedTensorVersioned>) {
+    if (tensor.ok()) (*tensor)->flags |= DLPACK_FLAG_BITMASK_READ_ONLY;
+  }
+#endif
+  return tensor;
 }
 
 }  // namespace stream_executor::inline v1

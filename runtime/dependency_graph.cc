@@ -11,11 +11,16 @@ namespace stream_executor::inline v1 {
 namespace {
 
 constexpr size_t kNone = SIZE_MAX;
+constexpr size_t kMaxLabelBytes = 1000;
 
 // A string of the DOT language that is drawn as `text`.
 std::string Quoted(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text) {
+    // Graphviz takes 16 KiB. The cut falls between two characters of UTF-8.
+    const bool starts_character = (c & 0xc0) != 0x80;
+    if (quoted.size() >= kMaxLabelBytes + (starts_character ? 0 : 3))
+      return quoted + "...\"";
     if (c == '&') {
       quoted += "&amp;";  // Graphviz expands HTML entities in any label.
     } else if (c == '\n') {

@@ -161,5 +161,17 @@ TEST(DependencyGraph, KeepsLabelsAsTextInGraphviz) {
             std::string::npos);
 }
 
+TEST(DependencyGraph, CutsALongLabelBetweenCharacters) {
+  std::string label = "a";
+  while (label.size() < 20000) label += "é";
+  Idle thunk;
+  thunk.set_label(label);
+  DependencyGraph graph;
+  graph.nodes.emplace_back().thunk = &thunk;
+  const std::string dot = graph.ToGraphviz();
+  EXPECT_LT(dot.size(), 2000);
+  EXPECT_NE(dot.find("é...\""), std::string::npos);
+}
+
 }  // namespace
 }  // namespace stream_executor

@@ -39,13 +39,18 @@ std::string_view BytesOf(const ScalarValue& value) {
   return {static_cast<const char*>(value.data()), value.size()};
 }
 
-// The shortest start of `bytes` that they are repetitions of.
-size_t PeriodOf(std::string_view bytes) {
+// A longer period is copied from device memory, not written by a fill for every
+// few bytes.
+constexpr size_t kMaxShortPeriod = 64;
+
+// The shortest start of a pattern that it is repetitions of.
+std::string_view PeriodOf(const ScalarValue& pattern) {
+  const std::string_view bytes = BytesOf(pattern);
   for (size_t period = 1; period <= bytes.size() / 2; ++period) {
     if (bytes.size() % period == 0 && bytes.starts_with(bytes.substr(period)))
-      return period;
+      return bytes.substr(0, period);
   }
-  return bytes.size();
+  return bytes;
 }
 
 FillPattern PatternOf(std::string_view bytes) {
@@ -109,11 +114,28 @@ FillThunk::FillThunk(const Slice& destination, ScalarValue pattern,
                      std::string label)
     : CommandThunk(kFill, std::move(label)),
       destination_(destination),
-      pattern_(std::move(pattern)),
-      period_(PeriodOf(BytesOf(pattern_))) {}
+      pattern_(std::move(pattern)) {}
 
 Thunk::Uses FillThunk::uses() const {
   return {.buffers = {Write(destination_)}};
+}
+
+absl::Status FillThunk::Initialize(const InitializeParams& params) {
+  const std::string_view period = PeriodOf(pattern_);
+  if (period.size() <= kMaxShortPeriod) return absl::OkStatus();
+  StreamExecutor& executor = *params.executor;
+  SE_ASSIGN_OR_RETURN(const auto memory,
+                      executor.AllocateArray<uint8_t>(period.size()));
+  ScopedDeviceMemory<uint8_t> owned(&executor, memory);
+  SE_ASSIGN_OR_RETURN(const auto stream, executor.CreateStream());
+  SE_RETURN_IF_ERROR(stream->MemcpyH2D(period.data(), memory, period.size()));
+  SE_RETURN_IF_ERROR(stream->BlockHostUntilDone());
+  long_periods_.FindOrAdd(&executor) = std::move(owned);
+  return absl::OkStatus();
+}
+
+void FillThunk::Release(StreamExecutor& executor) {
+  if (auto* period = long_periods_.Find(&executor)) *period = {};
 }
 
 absl::Status FillThunk::Validate() const {
@@ -127,12 +149,15 @@ absl::Status FillThunk::Emit(const ExecuteParams& params,
   SE_ASSIGN_OR_RETURN(const auto memory, params.GetDeviceAddress(destination_));
   SE_RETURN_IF_ERROR(CheckFillSizes(pattern_.size(), memory.size()));
   if (memory.size() == 0) return sink.Fill(memory, {});
-  const std::string_view bytes = BytesOf(pattern_).substr(0, period_);
-  if (4 % period_ == 0 && memory.address() % period_ == 0)
+  const std::string_view bytes = PeriodOf(pattern_);
+  if (4 % bytes.size() == 0 && memory.address() % bytes.size() == 0)
     return sink.Fill(memory, PatternOf(bytes));
 
-  SE_RETURN_IF_ERROR(WriteOnce(bytes, memory, sink));
-  for (uint64_t done = period_; done < memory.size();) {
+  const auto* stored = long_periods_.Find(params.stream->parent());
+  SE_RETURN_IF_ERROR(stored == nullptr || (*stored)->is_null()
+                         ? WriteOnce(bytes, memory, sink)
+                         : sink.Copy(**stored, memory));
+  for (uint64_t done = bytes.size(); done < memory.size();) {
     const uint64_t size = std::min(done, memory.size() - done);
     SE_ASSIGN_OR_RETURN(const auto source, memory.ByteSlice(0, size));
     SE_ASSIGN_OR_RETURN(const auto destination, memory.ByteSlice(done, size));

@@ -6,11 +6,12 @@
 #ifndef STREAM_EXECUTOR_RUNTIME_MEMORY_THUNKS_H_
 #define STREAM_EXECUTOR_RUNTIME_MEMORY_THUNKS_H_
 
-#include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "absl/status/status.h"
 #include "stream_executor/runtime/internal/command_thunk.h"
+#include "stream_executor/runtime/internal/per_executor.h"
 #include "stream_executor/runtime/thunk.h"
 
 namespace stream_executor::inline v1 {
@@ -35,13 +36,16 @@ class CopyThunk final : public internal::CommandThunk {
 
 // Repeats the bytes of `pattern`, of any length, which must divide the slice's.
 // A pattern that repeats every 1, 2 or 4 bytes is one command at an address so
-// aligned. Any other takes one more for each doubling of the length.
+// aligned. Any other takes one more for each doubling of the length. One of
+// over 64 bytes is kept in device memory.
 class FillThunk final : public internal::CommandThunk {
  public:
   FillThunk(const BufferAllocation::Slice& destination, ScalarValue pattern,
             std::string label = {});
 
   Uses uses() const override;
+  absl::Status Initialize(const InitializeParams& params) override;
+  void Release(StreamExecutor& executor) override;
 
  private:
   absl::Status Validate() const override;
@@ -50,7 +54,7 @@ class FillThunk final : public internal::CommandThunk {
 
   BufferAllocation::Slice destination_;
   ScalarValue pattern_;
-  size_t period_;
+  internal::PerExecutor<ScopedDeviceMemory<uint8_t>> long_periods_;
 };
 
 }  // namespace stream_executor::inline v1

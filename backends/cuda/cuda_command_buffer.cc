@@ -90,8 +90,12 @@ absl::StatusOr<CUfunction> ConditionKernel::Get() {
   if (function_ != nullptr) return function_;
   const CudaDevice& device = module_.device();
   if (module_.get() == nullptr) {
-    SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::ModuleLoadData,
-                                          module_.out(), kConditionPtx));
+    const absl::Status status = device.CallRelaxed(
+        &CudaApi::ModuleLoadData, module_.out(), kConditionPtx);
+    // With no PTX compiler, the host reads the flags.
+    if (absl::IsFailedPrecondition(status))
+      return absl::UnimplementedError(status.message());
+    SE_RETURN_IF_ERROR(status);
   }
   SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::ModuleGetFunction, &function_,
                                         module_.get(),
@@ -164,6 +168,10 @@ bool CudaCommandBuffer::WaitsByItself(const Command& launch) const {
   return static_cast<const CudaKernel&>(*launch.kernel).waits_by_itself();
 }
 
+bool CudaCommandBuffer::IsWide(const Command& launch) const {
+  return static_cast<CudaKernel&>(*launch.kernel).IsWide(launch.dims);
+}
+
 absl::Status CudaCommandBuffer::AddEarlyEdge(CUgraph graph, CUgraphNode from,
                                              CUgraphNode to) {
   CUgraphEdgeData edge = {};
@@ -225,6 +233,23 @@ CudaCommandBuffer::AddConditional(CUgraph graph, CUgraphNode test,
   std::copy_n(parameters.conditional.phGraph_out, bodies,
               conditional.bodies.begin());
   return conditional;
+}
+
+absl::StatusOr<CUgraphNode> CudaCommandBuffer::LastConditional(CUgraph graph) {
+  size_t count = 0;
+  SE_RETURN_IF_ERROR(
+      device().Call(&CudaApi::GraphGetNodes, graph, nullptr, &count));
+  if (count == 0) return nullptr;
+  std::vector<CUgraphNode> nodes(count);
+  SE_RETURN_IF_ERROR(
+      device().Call(&CudaApi::GraphGetNodes, graph, nodes.data(), &count));
+  while (count-- > 0) {
+    CUgraphNodeType type = {};
+    SE_RETURN_IF_ERROR(
+        device().Call(&CudaApi::GraphNodeGetType, nodes[count], &type));
+    if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL) return nodes[count];
+  }
+  return nullptr;
 }
 
 }  // namespace stream_executor::inline v1::cuda

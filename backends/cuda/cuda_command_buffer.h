@@ -49,6 +49,7 @@ class CudaCommandBuffer final : public gpu::CommandBuffer<CudaTraits> {
                           const Command& command) override;
 
   bool WaitsByItself(const Command& launch) const override;
+  bool IsWide(const Command& launch) const override;
   absl::Status AddEarlyEdge(CUgraph graph, CUgraphNode from,
                             CUgraphNode to) override;
 
@@ -63,6 +64,7 @@ class CudaCommandBuffer final : public gpu::CommandBuffer<CudaTraits> {
   absl::StatusOr<Conditional> AddConditional(CUgraph graph, CUgraphNode test,
                                              Condition condition, bool loop,
                                              unsigned bodies) override;
+  absl::StatusOr<CUgraphNode> LastConditional(CUgraph graph) override;
 
   ConditionKernel& condition_kernel_;
 };

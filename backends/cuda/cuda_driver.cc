@@ -155,6 +155,7 @@ absl::Status BindFunctions(const internal::SharedLibrary& library,
   api.member.pointer = reinterpret_cast<decltype(api.member.pointer)>( \
       find(api.member.name, version));
     SE_CUDA_FUNCTIONS(SE_CUDA_BIND)
+    SE_CUDA_BIND(StreamGetCaptureEdges, 12030)
 #undef SE_CUDA_BIND
   } else {
     missing = "cuGetProcAddress_v2";
@@ -198,6 +199,19 @@ absl::StatusOr<const CudaApi*> OpenCudaDriver() {
 
 std::string CudaVersionText(int version) {
   return absl::StrCat(version / 1000, ".", version % 1000 / 10);
+}
+
+// The earlier form fails after a wait for a programmatic event.
+absl::Status CudaTraits::GetCaptureInfo(const CudaDevice& device, Stream stream,
+                                        CaptureStatus* status, CaptureId* id,
+                                        Graph* graph, const GraphNode** last,
+                                        size_t* count) {
+  const CUgraphEdgeData* edges = nullptr;
+  return device.api().StreamGetCaptureEdges
+             ? device.Call(&Api::StreamGetCaptureEdges, stream, status, id,
+                           graph, last, &edges, count)
+             : device.Call(&Api::StreamGetCaptureInfo, stream, status, id,
+                           graph, last, count);
 }
 
 absl::Status CudaTraits::Error(const Api& api, Result result,

@@ -79,6 +79,8 @@
   X(GraphCreate, 10000)                              \
   X(GraphDestroy, 10000)                             \
   X(GraphDestroyNode, 10000)                         \
+  X(GraphGetNodes, 10000)                            \
+  X(GraphNodeGetType, 10000)                         \
   X(GraphAddKernelNode, 12000)                       \
   X(GraphAddMemcpyNode, 10000)                       \
   X(GraphAddMemsetNode, 10000)                       \
@@ -107,6 +109,10 @@ struct CudaApi {
   gpu::Function<PFN_cu##name##_v##version> name = {"cu" #name};
   SE_CUDA_FUNCTIONS(SE_CUDA_MEMBER)
 #undef SE_CUDA_MEMBER
+
+  // The later form of StreamGetCaptureInfo, which also gives the kinds of edge.
+  gpu::Function<PFN_cuStreamGetCaptureInfo_v12030> StreamGetCaptureEdges = {
+      "cuStreamGetCaptureInfo"};
 
   int version = 0;  // The newest CUDA that the driver supports: 12040.
 };
@@ -155,6 +161,11 @@ struct CudaTraits {
     api.CtxPopCurrent.pointer(&current);
     return result;
   }
+
+  static absl::Status GetCaptureInfo(const gpu::Device<CudaTraits>& device,
+                                     Stream stream, CaptureStatus* status,
+                                     CaptureId* id, Graph* graph,
+                                     const GraphNode** last, size_t* count);
 
   // An error that ruins the context is a DeviceFault.
   static absl::Status Error(const Api& api, Result result,

@@ -46,7 +46,7 @@ CudaExecutor::CudaExecutor(const CudaDevice& device, CUdevice handle,
     : device_(device),
       handle_(handle),
       description_(std::move(description)),
-      loader_(device, target, description_.max_shared_bytes_per_block),
+      loader_(device, target, description_),
       condition_kernel_(std::make_unique<ConditionKernel>(device)) {}
 
 CudaExecutor::~CudaExecutor() {
@@ -78,7 +78,7 @@ absl::StatusOr<void*> CudaExecutor::Allocate(uint64_t size) {
 }
 
 void CudaExecutor::Deallocate(void* address, uint64_t /*size*/) {
-  device_.TryRelaxed(&CudaApi::MemFree, reinterpret_cast<CUdeviceptr>(address));
+  device_.Release(&CudaApi::MemFree, reinterpret_cast<CUdeviceptr>(address));
 }
 
 absl::StatusOr<void*> CudaExecutor::AllocateHost(uint64_t size) {
@@ -89,7 +89,7 @@ absl::StatusOr<void*> CudaExecutor::AllocateHost(uint64_t size) {
 }
 
 void CudaExecutor::DeallocateHost(void* address, uint64_t /*size*/) {
-  device_.TryRelaxed(&CudaApi::MemFreeHost, address);
+  device_.Release(&CudaApi::MemFreeHost, address);
 }
 
 absl::StatusOr<MemoryUsage> CudaExecutor::GetMemoryUsage() {

@@ -1,6 +1,7 @@
 #include "stream_executor/backends/cuda/cuda_kernel.h"
 
 #include "absl/memory/memory.h"
+#include "stream_executor/backends/cuda/internal/ptx_overlap.h"
 #include "stream_executor/backends/gpu/image_contents.h"
 #include "stream_executor/platform/base/status_macros.h"
 
@@ -33,6 +34,11 @@ absl::StatusOr<std::unique_ptr<internal::KernelInterface>> CudaKernel::Create(
   auto kernel =
       absl::WrapUnique(new CudaKernel(device, function, info, options));
   SE_RETURN_IF_ERROR(kernel->ReadAttributes());
+  if (options.waits_by_itself) {
+    SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::ModuleGetFunction,
+                                          &kernel->barrier_, module,
+                                          kBarrierKernel));
+  }
   if (const auto& cluster = kernel->metadata_.required_cluster)
     SE_RETURN_IF_ERROR(kernel->RaiseLimits(0, cluster->count()));
   return kernel;
@@ -83,6 +89,17 @@ absl::Status CudaKernel::RaiseLimits(uint64_t shared_bytes,
     allowed_cluster_ = UINT64_MAX;
   }
   return absl::OkStatus();
+}
+
+bool CudaKernel::IsWide(const LaunchDimensions& dims) {
+  const uint64_t shape = dims.shared_bytes << 16 | dims.threads.count();
+  uint64_t occupancy = occupancy_;
+  if (occupancy >> 16 != shape) {
+    occupancy_ = occupancy =
+        shape << 16 |
+        MaxActiveBlocksPerCore(dims.threads, dims.shared_bytes).value_or(0);
+  }
+  return dims.blocks.count() > (occupancy & 0xffff) * options_.cores / 2;
 }
 
 absl::StatusOr<int> CudaKernel::MaxActiveBlocksPerCore(ThreadDim threads,

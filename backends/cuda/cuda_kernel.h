@@ -26,6 +26,7 @@ class CudaKernel final : public internal::KernelInterface {
  public:
   struct Options {
     uint64_t max_shared_bytes = 0;  // The device's.
+    int cores = 0;                  // Likewise.
     bool waits_by_itself = false;   // It was rewritten for overlap.
   };
 
@@ -40,6 +41,11 @@ class CudaKernel final : public internal::KernelInterface {
   void* native_handle() override { return function_; }
 
   bool waits_by_itself() const { return options_.waits_by_itself; }
+  // If so, a kernel that does nothing. Queued after this one, it keeps the next
+  // from starting early.
+  CUfunction barrier() const { return barrier_; }
+  // Whether the blocks would take over half of the device.
+  bool IsWide(const LaunchDimensions& dims);
 
   // Opts in to much shared memory or a large cluster, if `dims` need it.
   absl::Status Allow(const LaunchDimensions& dims) {
@@ -80,6 +86,10 @@ class CudaKernel final : public internal::KernelInterface {
   const CUfunction function_;
   std::atomic<uint64_t> allowed_shared_bytes_ = 0;
   std::atomic<uint64_t> allowed_cluster_ = kPortableCluster;
+  CUfunction barrier_ = nullptr;
+  // The last shape of a block that was asked about, above how many a core
+  // holds.
+  std::atomic<uint64_t> occupancy_ = 0;
   const Options options_;
   const std::string name_;
   KernelMetadata metadata_;

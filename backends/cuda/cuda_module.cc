@@ -41,13 +41,13 @@ ImagePart NewPart(std::string_view kind, CudaTarget code, CudaTarget device,
 class CudaModule final : public internal::ModuleInterface {
  public:
   CudaModule(OwnedModule module, images::ImageInfo info,
-             uint64_t max_shared_bytes,
+             const CudaKernel::Options& options,
              const std::vector<std::string>& rewritten = {})
       : module_(std::move(module)),
         info_(std::move(info)),
         contents_(gpu::ContentsOf(info_)) {
     for (const images::KernelInfo& kernel : info_.kernels)
-      entries_[kernel.name] = {&kernel, {.max_shared_bytes = max_shared_bytes}};
+      entries_[kernel.name] = {&kernel, options};
     for (const std::string& name : rewritten) {
       if (const auto entry = entries_.find(name); entry != entries_.end())
         entry->second.options.waits_by_itself = true;
@@ -170,7 +170,7 @@ CudaLoader::Loaded CudaLoader::LoadCubin(std::string_view cubin) const {
   SE_ASSIGN_OR_RETURN(images::ImageInfo info, images::ReadCubin(cubin));
   SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
   return std::make_unique<CudaModule>(std::move(module), std::move(info),
-                                      max_shared_bytes_);
+                                      kernel_options_);
 }
 
 CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
@@ -185,7 +185,7 @@ CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
       absl::StatusOr<OwnedModule> module = CompileAndLoad(rewrite.text, image);
       if (module.ok()) {
         return std::make_unique<CudaModule>(*std::move(module), std::move(info),
-                                            max_shared_bytes_, rewrite.entries);
+                                            kernel_options_, rewrite.entries);
       }
       if (!absl::IsInvalidArgument(module.status())) return module.status();
       VLOG(1) << "loading PTX without overlap: " << module.status();
@@ -194,7 +194,7 @@ CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
   SE_ASSIGN_OR_RETURN(OwnedModule module,
                       CompileAndLoad(images::PtxText(ptx), image));
   return std::make_unique<CudaModule>(std::move(module), std::move(info),
-                                      max_shared_bytes_);
+                                      kernel_options_);
 }
 
 // The linker comes first, since it holds no lock and its output can be cached.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "stream_executor/backends/cuda/cuda_driver.h"
+#include "stream_executor/backends/cuda/cuda_kernel.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/images/cuda_target.h"
 #include "stream_executor/platform/images/image_info.h"
@@ -26,8 +27,11 @@ class CudaLoader {
   using Loaded = absl::StatusOr<std::unique_ptr<internal::ModuleInterface>>;
 
   CudaLoader(const CudaDevice& device, images::CudaTarget target,
-             uint64_t max_shared_bytes)
-      : device_(device), target_(target), max_shared_bytes_(max_shared_bytes) {}
+             const DeviceDescription& description)
+      : device_(device),
+        target_(target),
+        kernel_options_{description.max_shared_bytes_per_block,
+                        description.core_count} {}
 
   absl::StatusOr<std::vector<internal::ImagePart>> Match(
       const internal::Image& image) const;
@@ -47,7 +51,7 @@ class CudaLoader {
 
   const CudaDevice device_;
   const images::CudaTarget target_;
-  const uint64_t max_shared_bytes_;
+  const CudaKernel::Options kernel_options_;
 };
 
 }  // namespace stream_executor::inline v1::cuda

@@ -1,6 +1,5 @@
 #include "stream_executor/backends/cuda/cuda_stream.h"
 
-#include "stream_executor/backends/cuda/cuda_kernel.h"
 #include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::cuda {
@@ -27,8 +26,28 @@ absl::StatusOr<std::unique_ptr<internal::StreamInterface>> CudaStream::Wrap(
 absl::Status CudaStream::Launch(internal::KernelInterface& kernel,
                                 const LaunchDimensions& dims, KernelArgs args) {
   auto& cuda_kernel = static_cast<CudaKernel&>(kernel);
-  SE_RETURN_IF_ERROR(cuda_kernel.Allow(dims));
-  const CUDA_KERNEL_NODE_PARAMS p = cuda_kernel.Parameters(dims, args);
+  if (cuda_kernel.barrier() == nullptr) [[likely]]
+    return LaunchAlone(cuda_kernel, dims, args);
+  SE_RETURN_IF_ERROR(LaunchAlone(cuda_kernel, dims, args));
+  owes_barrier_ = true;
+  if (!exported_ || !owes_barrier_.exchange(false)) return absl::OkStatus();
+  return device().Call(&CudaApi::LaunchKernel, cuda_kernel.barrier(), 1U, 1U,
+                       1U, 1U, 1U, 1U, 0U, handle(), nullptr, nullptr);
+}
+
+void* CudaStream::native_handle() {
+  exported_ = true;
+  // The kernel's module may be gone by now, and a host function needs none.
+  if (owes_barrier_.exchange(false))
+    CallHost([](void*) {}, nullptr).IgnoreError();
+  return handle();
+}
+
+absl::Status CudaStream::LaunchAlone(CudaKernel& kernel,
+                                     const LaunchDimensions& dims,
+                                     KernelArgs args) {
+  SE_RETURN_IF_ERROR(kernel.Allow(dims));
+  const CUDA_KERNEL_NODE_PARAMS p = kernel.Parameters(dims, args);
   if (!NeedsAttributes(dims)) [[likely]] {
     return device().Call(&CudaApi::LaunchKernel, p.func, p.gridDimX, p.gridDimY,
                          p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,

@@ -1,12 +1,13 @@
 // Stream capture: the caller's graph while it is open, and ours once it ends.
 //
-// Calls StreamGetCaptureInfo (with six parameters),
+// Calls Traits::GetCaptureInfo,
 // StreamUpdateCaptureDependencies, GraphAddChildGraphNode, GraphDestroy,
 // GraphInstantiateWithFlags, GraphExecDestroy and GraphLaunch.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_GPU_CAPTURE_H_
 #define STREAM_EXECUTOR_BACKENDS_GPU_CAPTURE_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <utility>
@@ -50,14 +51,17 @@ struct OpenCapture {
     typename Traits::CaptureStatus status = {};
     const GraphNode* nodes = nullptr;
     size_t count = 0;
-    SE_RETURN_IF_ERROR(device.Call(&Api::StreamGetCaptureInfo, stream, &status,
-                                   &capture.id, &capture.graph, &nodes,
-                                   &count));
+    SE_RETURN_IF_ERROR(Traits::GetCaptureInfo(
+        device, stream, &status, &capture.id, &capture.graph, &nodes, &count));
     if (capture.graph == nullptr) {
       return absl::FailedPreconditionError(
           "the stream's capture has ended, or an earlier error broke it");
     }
+    // A node is there once for each of its edges. We wait for its end.
     capture.last.assign(nodes, nodes + count);
+    std::ranges::sort(capture.last);
+    capture.last.erase(std::ranges::unique(capture.last).begin(),
+                       capture.last.end());
     return capture;
   }
 

@@ -7,6 +7,7 @@
 #ifndef STREAM_EXECUTOR_BACKENDS_GPU_COMMAND_BUFFER_H_
 #define STREAM_EXECUTOR_BACKENDS_GPU_COMMAND_BUFFER_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <memory>
@@ -21,6 +22,7 @@
 #include "stream_executor/backends/gpu/capture.h"
 #include "stream_executor/backends/gpu/device.h"
 #include "stream_executor/backends/gpu/graph_edges.h"
+#include "stream_executor/backends/gpu/stream.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/base/status_macros.h"
 
@@ -50,7 +52,7 @@ class CommandBuffer : public internal::CommandBufferInterface {
 
   absl::Status Update(uint32_t index) final {
     const Command& command = commands_[index];
-    const Built& built = built_[index];
+    Built& built = built_[index];
     switch (command.kind) {
       case Command::kJoin:
         return absl::OkStatus();
@@ -69,6 +71,10 @@ class CommandBuffer : public internal::CommandBufferInterface {
         if (built.attributes != AttributesOf(command) ||
             (built.starts_early && !WaitsByItself(command)))
           return absl::UnimplementedError("the launch needs another node");
+        if (built.has_early_edge && built.is_wide != IsWide(command)) {
+          built.is_wide = !built.is_wide;
+          widths_changed_ = true;
+        }
         break;
       case Command::kCopy:
       case Command::kFill:
@@ -78,10 +84,11 @@ class CommandBuffer : public internal::CommandBufferInterface {
   }
 
   absl::Status Submit(internal::StreamInterface& stream) override {
-    const auto handle =
-        static_cast<typename Traits::Stream>(stream.native_handle());
+    const auto handle = static_cast<Stream<Traits>&>(stream).handle();
     if (stream.IsCapturing()) [[unlikely]]
       return AddToCapture(handle);
+    if (widths_changed_) [[unlikely]]
+      SE_RETURN_IF_ERROR(RebuildIfStarving());
     return device().Call(&Api::GraphLaunch, exec_.get(), handle);
   }
 
@@ -109,6 +116,8 @@ class CommandBuffer : public internal::CommandBufferInterface {
   // it to end. Then an edge from a kernel needn't hold back its start, and the
   // order stays transitive: it can't end before they do.
   virtual bool WaitsByItself(const Command& /*launch*/) const { return false; }
+  // Whether a launch's blocks take over half of the device.
+  virtual bool IsWide(const Command& /*launch*/) const { return false; }
   virtual absl::Status AddEarlyEdge(Graph, GraphNode /*from*/,
                                     GraphNode /*to*/) {
     return absl::UnimplementedError("this driver's kernels can't overlap");
@@ -132,6 +141,8 @@ class CommandBuffer : public internal::CommandBufferInterface {
                                                      unsigned /*bodies*/) {
     return NoConditionals();
   }
+  // Null if the graph has none.
+  virtual absl::StatusOr<GraphNode> LastConditional(Graph) { return nullptr; }
 
  private:
   // What an update can't change in a kernel node.
@@ -148,6 +159,8 @@ class CommandBuffer : public internal::CommandBufferInterface {
     GraphNode node = nullptr;
     Attributes attributes = {};
     bool starts_early = false;
+    bool has_early_edge = false;  // To it or from it.
+    bool is_wide = false;         // Known only then.
     Condition condition = 0;
     std::array<GraphNode, 2> tests = {};  // Before it, and after a loop's turn.
   };
@@ -165,6 +178,8 @@ class CommandBuffer : public internal::CommandBufferInterface {
     std::vector<NodeEdges> edges;
     std::vector<Built> built;
     std::vector<Body> pending = {};
+    std::vector<std::pair<uint32_t, uint32_t>> early_edges = {};
+    GraphNode callers_conditional = nullptr;  // Until ours follows it.
   };
 
   static absl::Status NoConditionals() {
@@ -185,17 +200,42 @@ class CommandBuffer : public internal::CommandBufferInterface {
     return command.kind == Command::kLaunch && !command.dims.cooperative;
   }
 
-  Pass NewPass() const {
-    return {PlanEdges(commands_), std::vector<Built>(commands_.size())};
+  // Waiting behind a narrow kernel, a wide one would hold a device that is
+  // nearly idle, and keep other streams off it.
+  static bool Starves(bool earlier_is_wide, bool later_is_wide) {
+    return later_is_wide && !earlier_is_wide;
+  }
+
+  Pass NewPass(bool in_loop) const {
+    return {PlanEdges(commands_, in_loop),
+            std::vector<Built>(commands_.size())};
   }
 
   absl::Status BuildOwnGraph() {
-    SE_RETURN_IF_ERROR(device().Call(&Api::GraphCreate, graph_.out(), 0U));
-    Pass pass = NewPass();
-    SE_RETURN_IF_ERROR(AddCommands(pass, graph_.get(), {}).status());
+    OwnedGraph<Traits> graph(device());
+    OwnedGraphExec<Traits> exec(device());
+    SE_RETURN_IF_ERROR(device().Call(&Api::GraphCreate, graph.out(), 0U));
+    Pass pass = NewPass(/*in_loop=*/false);
+    SE_RETURN_IF_ERROR(AddCommands(pass, graph.get(), {}).status());
+    SE_RETURN_IF_ERROR(device().CallRelaxed(&Api::GraphInstantiateWithFlags,
+                                            exec.out(), graph.get(), 0U));
+    std::swap(*graph_.out(), *graph.out());
+    std::swap(*exec_.out(), *exec.out());
     built_ = std::move(pass.built);
-    return device().CallRelaxed(&Api::GraphInstantiateWithFlags, exec_.out(),
-                                graph_.get(), 0U);
+    early_edges_ = std::move(pass.early_edges);
+    return absl::OkStatus();
+  }
+
+  // Not in Update, since a series of updates may pass through such a state.
+  // CUDA keeps a destroyed instance until its launches have run.
+  absl::Status RebuildIfStarving() {
+    if (std::ranges::any_of(early_edges_, [&](const auto& edge) {
+          return Starves(built_[edge.first].is_wide,
+                         built_[edge.second].is_wide);
+        }))
+      SE_RETURN_IF_ERROR(BuildOwnGraph());
+    widths_changed_ = false;
+    return absl::OkStatus();
   }
 
   // Not as a child graph, which can't hold loops, and which wouldn't have the
@@ -203,23 +243,42 @@ class CommandBuffer : public internal::CommandBufferInterface {
   absl::Status AddToCapture(typename Traits::Stream stream) {
     SE_ASSIGN_OR_RETURN(auto capture,
                         OpenCapture<Traits>::Of(device(), stream));
-    Pass pass = NewPass();
-    absl::StatusOr<std::vector<GraphNode>> last =
-        AddCommands(pass, capture.graph, capture.last);
-    absl::Status status = last.status();
-    if (status.ok()) {
-      capture.last = *std::move(last);
-      status = capture.Resume(device(), stream);
+    // The caller may be capturing the body of a loop.
+    Pass pass = NewPass(/*in_loop=*/true);
+    if (std::ranges::any_of(commands_, [](const Command& command) {
+          return command.kind == Command::kWhile ||
+                 command.kind == Command::kIf;
+        })) {
+      SE_ASSIGN_OR_RETURN(pass.callers_conditional,
+                          LastConditional(capture.graph));
     }
+    GraphNode barrier = nullptr;
+    const absl::Status status = [&]() -> absl::Status {
+      SE_ASSIGN_OR_RETURN(capture.last,
+                          AddCommands(pass, capture.graph, capture.last));
+      // Our kernels let the next one start, and the caller's may not expect
+      // that.
+      if (std::ranges::any_of(commands_, [&](const Command& command) {
+            return command.kind == Command::kLaunch && WaitsByItself(command);
+          })) {
+        SE_RETURN_IF_ERROR(device().Call(&Api::GraphAddEmptyNode, &barrier,
+                                         capture.graph, capture.last.data(),
+                                         capture.last.size()));
+        capture.last = {barrier};
+      }
+      return capture.Resume(device(), stream);
+    }();
     if (status.ok()) return status;
     // Left in the caller's graph, part of the work would run.
+    const auto destroy = [&](GraphNode node) {
+      if (node != nullptr)
+        device().Call(&Api::GraphDestroyNode, node).IgnoreError();
+    };
     for (uint32_t i = 0; i < commands_.size(); i = commands_[i].end) {
-      for (const GraphNode node :
-           {pass.built[i].node, pass.built[i].tests[0]}) {
-        if (node != nullptr)
-          device().Call(&Api::GraphDestroyNode, node).IgnoreError();
-      }
+      destroy(pass.built[i].node);
+      destroy(pass.built[i].tests[0]);
     }
+    destroy(barrier);
     return status;
   }
 
@@ -246,7 +305,7 @@ class CommandBuffer : public internal::CommandBufferInterface {
                                                  Nodes first) {
     std::vector<GraphNode> last;
     std::vector<GraphNode> after;
-    std::vector<GraphNode> early;
+    std::vector<uint32_t> early;
     for (uint32_t i = body.begin; i < body.end; i = commands_[i].end) {
       const NodeEdges& edges = pass.edges[i];
       if (!edges.is_node) continue;
@@ -255,15 +314,26 @@ class CommandBuffer : public internal::CommandBufferInterface {
       after.clear();
       early.clear();
       for (const uint32_t earlier : edges.after) {
-        (waits && IsOrdinaryLaunch(commands_[earlier]) ? early : after)
-            .push_back(pass.built[earlier].node);
+        if (waits && IsOrdinaryLaunch(commands_[earlier]) &&
+            !Starves(IsWide(commands_[earlier]), IsWide(commands_[i]))) {
+          early.push_back(earlier);
+        } else {
+          after.push_back(pass.built[earlier].node);
+        }
       }
       SE_RETURN_IF_ERROR(
           AddCommand(pass, body.graph, i, edges.after.empty() ? first : after));
       Built& built = pass.built[i];
       built.starts_early = !early.empty();
-      for (const GraphNode from : early)
-        SE_RETURN_IF_ERROR(AddEarlyEdge(body.graph, from, built.node));
+      for (const uint32_t earlier : early) {
+        SE_RETURN_IF_ERROR(
+            AddEarlyEdge(body.graph, pass.built[earlier].node, built.node));
+        pass.early_edges.emplace_back(earlier, i);
+        for (const uint32_t end : {earlier, i}) {
+          pass.built[end].has_early_edge = true;
+          pass.built[end].is_wide = IsWide(commands_[end]);
+        }
+      }
       if (!edges.has_successor) last.push_back(built.node);
     }
     if (last.empty()) last.assign(first.begin(), first.end());
@@ -304,8 +374,13 @@ class CommandBuffer : public internal::CommandBufferInterface {
     const uint32_t middle = loop ? command.end : command.else_begin;
     const unsigned bodies = middle == command.end ? 1 : 2;
     SE_ASSIGN_OR_RETURN(built.condition, NewCondition(graph, bodies));
+    std::vector<GraphNode> all(after.begin(), after.end());
+    if (const GraphNode other =
+            std::exchange(pass.callers_conditional, nullptr);
+        other != nullptr && std::ranges::count(all, other) == 0)
+      all.push_back(other);
     SE_ASSIGN_OR_RETURN(built.tests[0],
-                        AddTest(graph, after, built.condition, command.source));
+                        AddTest(graph, all, built.condition, command.source));
     SE_ASSIGN_OR_RETURN(
         const Conditional conditional,
         AddConditional(graph, built.tests[0], built.condition, loop, bodies));
@@ -322,6 +397,8 @@ class CommandBuffer : public internal::CommandBufferInterface {
   OwnedGraph<Traits> graph_;
   OwnedGraphExec<Traits> exec_;
   std::vector<Built> built_;
+  std::vector<std::pair<uint32_t, uint32_t>> early_edges_;
+  bool widths_changed_ = false;
 };
 
 }  // namespace stream_executor::inline v1::gpu

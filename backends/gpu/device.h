@@ -14,6 +14,8 @@
 //
 //     // Runs `call` with `context` current, and restores the old one.
 //     static Result WhileCurrent(const Api&, Context context, auto call);
+//     // Takes the six parameters of StreamGetCaptureInfo.
+//     static absl::Status GetCaptureInfo(const Device<Traits>&, ...);
 //     static absl::Status Error(const Api&, Result, const char* function);
 //   };
 //
@@ -25,6 +27,7 @@
 #include <utility>
 
 #include "absl/status/status.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::gpu {
 
@@ -74,7 +77,13 @@ class Device {
     return Check(function, TryRelaxed(function, args...));
   }
 
-  // The same with the driver's own result, for a function that exists.
+  // For a free, an unload or a destruction.
+  template <typename Pointer, typename Handle>
+  void Release(Function<Pointer> Api::* function, Handle handle) const {
+    internal::WarnOfFailedRelease(CallRelaxed(function, handle));
+  }
+
+  // Calls with the driver's own result, for a function that exists.
   template <typename Pointer, typename... Args>
   Result Try(Function<Pointer> Api::* function, Args... args) const {
     return Traits::WhileCurrent(
@@ -116,9 +125,7 @@ class Owned {
       : device_(other.device_), handle_(std::exchange(other.handle_, {})) {}
   Owned& operator=(Owned&&) = delete;
   ~Owned() {
-    // It fails only after a fault or at exit, when the handle is gone anyway.
-    if (handle_ != Handle{})
-      device_.CallRelaxed(kDestroy, handle_).IgnoreError();
+    if (handle_ != Handle{}) device_.Release(kDestroy, handle_);
   }
 
   const Device<Traits>& device() const { return device_; }

@@ -89,15 +89,38 @@ class Lanes {
   std::vector<Body> bodies_ = {{UINT32_MAX}};
 };
 
+// For each loop and branch inside a loop, the one before it in its body.
+void FindEarlierControl(const CommandList& commands, uint32_t begin,
+                        uint32_t end, bool in_loop,
+                        std::vector<NodeEdges>& edges) {
+  std::optional<uint32_t> earlier;
+  for (uint32_t i = begin; i < end; i = commands[i].end) {
+    const Command& command = commands[i];
+    if (command.kind == Command::kWhile) {
+      FindEarlierControl(commands, i + 1, command.end, true, edges);
+    } else if (command.kind == Command::kIf) {
+      FindEarlierControl(commands, i + 1, command.else_begin, in_loop, edges);
+      FindEarlierControl(commands, command.else_begin, command.end, in_loop,
+                         edges);
+    } else {
+      continue;
+    }
+    if (earlier && in_loop) edges[i].after.push_back(*earlier);
+    earlier = i;
+  }
+}
+
 }  // namespace
 
-std::vector<NodeEdges> PlanEdges(const CommandList& commands) {
+std::vector<NodeEdges> PlanEdges(const CommandList& commands, bool in_loop) {
   std::vector<size_t> successors(commands.size());
   for (const Command& command : commands) {
     for (const uint32_t earlier : command.after) ++successors[earlier];
   }
 
   std::vector<NodeEdges> edges(commands.size());
+  FindEarlierControl(commands, 0, static_cast<uint32_t>(commands.size()),
+                     in_loop, edges);
   Paths paths(commands.size());
   Lanes lanes(commands);
   for (uint32_t i = 0; i < commands.size(); ++i) {

@@ -25,11 +25,16 @@ struct NodeEdges {
 };
 
 // One entry for each command, giving the same order as the commands' own
-// dependencies, and more only where over kMaxFanOut could start together. A
+// dependencies, and more where over kMaxFanOut could start together. A
 // join stays a node only where dissolving it would multiply edges, and commands
 // that have just one possible order become a straight line. The number of edges
 // is linear in that of the dependencies.
-std::vector<NodeEdges> PlanEdges(const internal::CommandList& commands);
+//
+// Inside a loop, the loops and branches of one body also follow each other.
+// Side by side there, they can hang an NVIDIA GPU. `in_loop` says that the list
+// itself may be such a body.
+std::vector<NodeEdges> PlanEdges(const internal::CommandList& commands,
+                                 bool in_loop = false);
 
 }  // namespace stream_executor::inline v1::gpu
 

@@ -95,5 +95,23 @@ TEST(PlanEdges, AddsNoEdgeAcrossTheEdgeOfABody) {
   EXPECT_EQ(count, commands.size() - 3 * kMaxFanOut);
 }
 
+TEST(PlanEdges, OrdersTheBranchesOfABodyOnlyInsideALoop) {
+  const auto second_follows_first = [](Command::Kind outer, bool in_loop) {
+    CommandList commands;
+    for (const Command::Kind kind :
+         {outer, Command::kIf, Command::kFill, Command::kIf}) {
+      Add(commands, kind);
+      commands.back().else_begin = commands.back().end;
+    }
+    commands[0].else_begin = commands[0].end = 4;
+    const std::vector<NodeEdges> edges = PlanEdges(commands, in_loop);
+    EXPECT_TRUE(edges[2].after.empty());
+    return edges[3].after == decltype(NodeEdges::after){1};
+  };
+  EXPECT_TRUE(second_follows_first(Command::kWhile, false));
+  EXPECT_FALSE(second_follows_first(Command::kIf, false));
+  EXPECT_TRUE(second_follows_first(Command::kIf, true));
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::gpu

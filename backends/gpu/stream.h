@@ -54,7 +54,7 @@ class Stream : public internal::StreamInterface {
 
   const Device<Traits>& device() const { return owned_.device(); }
   Handle handle() const { return handle_; }
-  void* native_handle() final { return handle_; }
+  void* native_handle() override { return handle_; }
 
   absl::Status Record(internal::EventInterface& event) override {
     return device().Call(&Api::EventRecord, Event<Traits>::HandleOf(event),

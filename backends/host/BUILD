@@ -14,6 +14,7 @@ se_cc_library(
         exclude = [
             "**/*_test.cc",
             "internal/host_library.*",
+            "internal/work_folder.*",
             "host_compiler.*",
         ],
     ),
@@ -38,6 +39,7 @@ se_cc_library(
     hdrs = ["internal/host_library.h"],
     visibility = ["//tests:__subpackages__"],
     deps = [
+        "//platform/base",
         "//platform/images",
         "//platform/kernels:host_abi",
     ],
@@ -46,7 +48,11 @@ se_cc_library(
 # The simulated AMD device uses it too, to make twins.
 se_cc_library(
     name = "compiler",
-    srcs = ["host_compiler.cc"],
+    srcs = [
+        "host_compiler.cc",
+        "internal/work_folder.cc",
+        "internal/work_folder.h",
+    ],
     hdrs = ["host_compiler.h"],
     visibility = ["//tests:__subpackages__"],
     deps = [

@@ -1,26 +1,18 @@
 #include "stream_executor/backends/host/host_compiler.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
-#include <cstdlib>
-#include <cstring>
-#include <filesystem>
 #include <system_error>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "stream_executor/backends/host/internal/host_library.h"
-#include "stream_executor/platform/base/c_strings.h"
+#include "stream_executor/backends/host/internal/work_folder.h"
 #include "stream_executor/platform/base/environment.h"
 #include "stream_executor/platform/base/read_file.h"
 #include "stream_executor/platform/base/status_macros.h"
@@ -65,45 +57,6 @@ std::vector<std::string> StandardOptions() {
   return options;
 }
 
-// Returns the wait status. A process that ignores SIGCHLD, or reaps all its
-// children, never learns it, and gets 0.
-absl::StatusOr<int> RunToEnd(std::vector<std::string> command,
-                             const std::string& log) {
-  const std::vector<char*> words = internal::CStrings(command);
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY,
-                                   0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT, 0600);
-  posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-  // The compiler has children of its own to wait for.
-  sigset_t none;
-  sigset_t child;
-  sigemptyset(&none);
-  sigemptyset(&child);
-  sigaddset(&child, SIGCHLD);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  posix_spawnattr_setsigdefault(&attributes, &child);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  pid_t process = 0;
-  const int error = posix_spawn(&process, words[0], &files, &attributes,
-                                words.data(), environ);
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("can't start ", command[0], ": ", std::strerror(error)));
-  }
-  int status = 0;
-  while (waitpid(process, &status, 0) < 0 && errno == EINTR) continue;
-  return status;
-}
-
 absl::Status Failure(const std::string& compiler, int status, std::string log) {
   if (log.size() > kMaxLogBytes)
     log.replace(kMaxLogBytes, log.size(), "\n[cut short]");
@@ -121,29 +74,17 @@ absl::Status Failure(const std::string& compiler, int status, std::string log) {
 // can't be found beside it.
 absl::StatusOr<std::string> Build(std::vector<std::string> command,
                                   std::string_view text) {
-  const std::string parent(internal::EnvironmentVariable("TMPDIR", "/tmp"));
-  std::string folder = absl::StrCat(parent.starts_with('/') ? "" : "./", parent,
-                                    "/streamexec-XXXXXX");
-  const auto cant_write = [&](std::error_code error) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("can't write in ", parent,
-                     " to compile: ", error.message(), ". Set TMPDIR."));
-  };
-  if (mkdtemp(folder.data()) == nullptr)
-    return cant_write({errno, std::generic_category()});
-  const absl::Cleanup remove = [&] {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-  };
-  const std::string source = folder + "/module.cc";
-  const std::string object = folder + "/module.so";
-  const std::string log = folder + "/log";
+  WorkFolder folder;
+  SE_RETURN_IF_ERROR(folder.Create());
+  const std::string source = folder.path() + "/module.cc";
+  const std::string object = folder.path() + "/module.so";
+  const std::string log = folder.path() + "/log";
   if (const std::error_code error = internal::ReplaceFile(source, {text}))
-    return cant_write(error);
+    return folder.CantWrite(error);
 
   // The options come last, as a library must follow what uses it.
   command.insert(command.begin() + 1, {source, "-o", object});
-  SE_ASSIGN_OR_RETURN(const int status, RunToEnd(command, log));
+  SE_ASSIGN_OR_RETURN(const int status, folder.RunToEnd(command, log));
   absl::StatusOr<std::string> bytes =
       internal::ReadFile(object, images::kMaxImageBytes);
   const bool made =

@@ -18,7 +18,7 @@ HostKernel::HostKernel(const HostLibrary::Kernel& code)
       argument_words_((code.argument_bytes() + sizeof(uint64_t) - 1) /
                       sizeof(uint64_t)),
       name_(code.name),
-      routine_{.function = code.function, .name = name_},
+      routine_{.function = code.function, .name = name_.c_str()},
       metadata_{.max_threads_per_block = kMaxThreadsPerBlock} {
   std::vector<uint32_t>& sizes = metadata_.parameter_sizes.emplace();
   for (const SeHostParameter& parameter : code.parameters)

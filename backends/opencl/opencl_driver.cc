@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/base/shared_library.h"
 
 namespace stream_executor::inline v1::opencl {
@@ -104,22 +105,22 @@ absl::Status OpenClError(cl_int result, const char* function) {
 }
 
 void Driver::Release(cl_context context) const {
-  Try(&OpenClApi::ReleaseContext, context);
+  internal::WarnOfFailedRelease(Call(&OpenClApi::ReleaseContext, context));
 }
 void Driver::Release(cl_command_queue queue) const {
-  Try(&OpenClApi::ReleaseCommandQueue, queue);
+  internal::WarnOfFailedRelease(Call(&OpenClApi::ReleaseCommandQueue, queue));
 }
 void Driver::Release(cl_mem buffer) const {
-  Try(&OpenClApi::ReleaseMemObject, buffer);
+  internal::WarnOfFailedRelease(Call(&OpenClApi::ReleaseMemObject, buffer));
 }
 void Driver::Release(cl_program program) const {
-  Try(&OpenClApi::ReleaseProgram, program);
+  internal::WarnOfFailedRelease(Call(&OpenClApi::ReleaseProgram, program));
 }
 void Driver::Release(cl_kernel kernel) const {
-  Try(&OpenClApi::ReleaseKernel, kernel);
+  internal::WarnOfFailedRelease(Call(&OpenClApi::ReleaseKernel, kernel));
 }
 void Driver::Release(cl_event event) const {
-  Try(&OpenClApi::ReleaseEvent, event);
+  internal::WarnOfFailedRelease(Call(&OpenClApi::ReleaseEvent, event));
 }
 
 }  // namespace stream_executor::inline v1::opencl

@@ -97,9 +97,18 @@ absl::Status OpenClKernel::Launch::Enqueue(
   const std::array<size_t, 3> all = {block[0] * dims.blocks.x,
                                      block[1] * dims.blocks.y,
                                      block[2] * dims.blocks.z};
-  SE_RETURN_IF_ERROR(driver_.Enqueue(&OpenClApi::EnqueueNDRangeKernel, queue_,
-                                     entry_, 3U, nullptr, all.data(),
-                                     block.data()));
+  // get_work_dim() counts the axes in use.
+  const cl_uint axes = all[2] > 1 ? 3 : all[1] > 1 ? 2 : 1;
+  const absl::Status queued =
+      driver_.Enqueue(&OpenClApi::EnqueueNDRangeKernel, queue_, entry_, axes,
+                      nullptr, all.data(), block.data());
+  if (!queued.ok() && dims.threads.count() > kernel_.assured_threads_) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "kernel '", kernel_.name(), "' was given blocks of ",
+        dims.threads.count(), " threads, and the driver promises it only ",
+        kernel_.assured_threads_, ": ", queued.message()));
+  }
+  SE_RETURN_IF_ERROR(queued);
   for (const Copy& copy : copies_) {
     if (!copy.written) continue;
     SE_RETURN_IF_ERROR(kernel_.device_->Escalate(EnqueueCopy(
@@ -227,9 +236,14 @@ absl::Status OpenClKernel::ReadMetadata() {
   const Driver& driver = device_->driver();
   const cl_device_id id = device_->info().id;
   constexpr auto kInfo = &OpenClApi::GetKernelWorkGroupInfo;
-  SE_ASSIGN_OR_RETURN(metadata_.max_threads_per_block,
+  SE_ASSIGN_OR_RETURN(assured_threads_,
                       driver.Get<size_t>(kInfo, launched_entry(), id,
                                          CL_KERNEL_WORK_GROUP_SIZE));
+  // NVIDIA says 256 of every kernel, and runs as many as have registers.
+  metadata_.max_threads_per_block =
+      device_->info().is_nvidia
+          ? device_->info().description.max_threads_per_block
+          : assured_threads_;
   SE_ASSIGN_OR_RETURN(
       metadata_.static_shared_bytes,
       driver.Get<cl_ulong>(kInfo, direct_.get(), id, CL_KERNEL_LOCAL_MEM_SIZE));

@@ -59,6 +59,7 @@ class OpenClKernel final : public internal::KernelInterface {
   const KernelLayout layout_;
   const std::string name_;
   KernelMetadata metadata_;
+  size_t assured_threads_ = 0;  // The driver's own limit on a block.
   size_t parameter_count_ = 0;  // With the __local ones.
   size_t local_count_ = 0;
   size_t constant_count_ = 0;

@@ -10,9 +10,9 @@
 #include "absl/functional/any_invocable.h"
 #include "stream_executor/backends/opencl/internal/address_space.h"
 #include "stream_executor/backends/opencl/internal/device.h"
-#include "stream_executor/backends/opencl/internal/host_worker.h"
 #include "stream_executor/backends/opencl/opencl_event.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/base/worker.h"
 
 namespace stream_executor::inline v1::opencl {
 
@@ -70,7 +70,7 @@ class OpenClStream final : public internal::StreamInterface {
   const std::shared_ptr<Device> device_;
   const Owned<cl_command_queue> queue_;
   const bool wrapped_;
-  HostWorker worker_;
+  internal::Worker worker_;
 };
 
 }  // namespace stream_executor::inline v1::opencl

@@ -20,6 +20,7 @@
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/backends/plugin/boundary.h"
 #include "stream_executor/backends/plugin/plugin_platform.h"
+#include "stream_executor/platform/base/shared_library.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/elf.h"
 
@@ -74,7 +75,7 @@ absl::Status LoadFile(const fs::path& file, AddPlatform add) {
   SE_RETURN_IF_ERROR(CheckIsWhole(file));
   // dlopen would search for a name that has no slash. The library stays, even
   // if it is refused, since its initialisers may have started threads.
-  void* library = dlopen(("." / file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* library = internal::OpenLibrary("." / file);
   if (library == nullptr) return absl::InvalidArgumentError(dlerror());
   const auto init = reinterpret_cast<decltype(&se_plugin_init)>(
       dlsym(library, SE_PLUGIN_SYMBOL));

@@ -163,6 +163,10 @@ struct RocmTraits {
     return result;
   }
 
+  static absl::Status GetCaptureInfo(const auto& device, auto... arguments) {
+    return device.Call(&Api::StreamGetCaptureInfo, arguments...);
+  }
+
   // An error that ruins the device is a DeviceFault.
   static absl::Status Error(const Api& api, Result result,
                             const char* function);

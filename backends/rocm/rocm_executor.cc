@@ -55,18 +55,19 @@ absl::StatusOr<void*> RocmExecutor::Allocate(uint64_t size) {
 }
 
 void RocmExecutor::Deallocate(void* address, uint64_t /*size*/) {
-  device_.CallRelaxed(&RocmApi::MemFree, address).IgnoreError();
+  device_.Release(&RocmApi::MemFree, address);
 }
 
 absl::StatusOr<void*> RocmExecutor::AllocateHost(uint64_t size) {
   void* address = nullptr;
-  SE_RETURN_IF_ERROR(device_.CallRelaxed(&RocmApi::MemHostAlloc, &address, size,
-                                         unsigned{hipHostMallocPortable}));
+  SE_RETURN_IF_ERROR(device_.CallRelaxed(
+      &RocmApi::MemHostAlloc, &address, size,
+      unsigned{hipHostMallocPortable | hipHostMallocCoherent}));
   return address;
 }
 
 void RocmExecutor::DeallocateHost(void* address, uint64_t /*size*/) {
-  device_.CallRelaxed(&RocmApi::MemFreeHost, address).IgnoreError();
+  device_.Release(&RocmApi::MemFreeHost, address);
 }
 
 absl::StatusOr<MemoryUsage> RocmExecutor::GetMemoryUsage() {

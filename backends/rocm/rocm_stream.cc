@@ -2,9 +2,11 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "stream_executor/backends/rocm/rocm_event.h"
 #include "stream_executor/backends/rocm/rocm_kernel.h"
+#include "stream_executor/platform/base/process_state.h"
 
 namespace stream_executor::inline v1::rocm {
 namespace {
@@ -128,6 +130,15 @@ absl::Status RocmStream::CallHost(void (*function)(void*), void* argument) {
                                       HostCall::RunAndDelete, call, 0U);
   if (!status.ok()) delete call;
   return status;
+}
+
+// Before HIP 6.2 an instance doesn't hold its graph's user objects, and nothing
+// tells when it is destroyed. So its modules stay until the executor ends.
+absl::Status RocmStream::RetainInCapture(std::shared_ptr<const void> object) {
+  if (device().api().version >= 6'02'00000)
+    return Stream::RetainInCapture(std::move(object));
+  internal::Abandon(new std::shared_ptr<const void>(std::move(object)));
+  return absl::OkStatus();
 }
 
 // hipStreamSynchronize is the last resort. In HIP 7.2 it can keep other threads

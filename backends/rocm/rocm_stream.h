@@ -33,6 +33,7 @@ class RocmStream final : public gpu::Stream<RocmTraits> {
   absl::Status WaitFor(internal::EventInterface& event) override;
   absl::Status CallHost(void (*function)(void*), void* argument) override;
   absl::Status Synchronize() override;
+  absl::Status RetainInCapture(std::shared_ptr<const void> object) override;
 };
 
 }  // namespace stream_executor::inline v1::rocm

@@ -25,3 +25,13 @@ se_cc_binary(
         "//tests/support:heap_count",
     ],
 )
+
+se_cc_binary(
+    name = "run_ahead",
+    srcs = ["run_ahead.cc"],
+    tags = ["bundle"],
+    deps = [
+        "//backends:all",
+        "//benchmarks/measure",
+    ],
+)

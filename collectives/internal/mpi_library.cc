@@ -14,6 +14,7 @@
 #include "stream_executor/collectives/internal/engine.h"
 #include "stream_executor/platform/base/shared_library.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/thread.h"
 
 namespace stream_executor::inline v1::internal {
 namespace {
@@ -26,6 +27,7 @@ std::atomic<int> pending_calls = 0;
 class Session {
  public:
   Session(const MpiApi& api, absl::Duration timeout) : timeout_(timeout) {
+    const SignalsBlocked blocked;
     std::thread([this, &api] {
       int level = 0;
       result_ = api.Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &level);

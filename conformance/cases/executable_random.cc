@@ -7,16 +7,19 @@
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/conformance/cases/executable_fixture.h"
+#include "stream_executor/platform/base/environment.h"
 
 namespace stream_executor::inline v1::conformance {
 namespace {
 
-// All buffers lie in one array of ints. The last holds flags, of which a loop
-// at depth d counts down number d, and branches test the rest.
+// All buffers lie in one array of ints. The last holds flags. Each loop counts
+// down one of the first, and branches test the rest. There are many, so that
+// loops and branches are often independent of each other.
 constexpr int kDataBuffers = 3;
-constexpr int kLength = 24;
-constexpr int kMaxDepth = 2;
-constexpr int kFlags = kMaxDepth + 3;
+constexpr int kLength = 48;
+constexpr int kMaxDepth = 3;
+constexpr int kMaxLoops = 12;
+constexpr int kFlags = kMaxLoops + 8;
 constexpr int kScalars = 3;
 constexpr int kMaxScalar = 3;
 
@@ -47,12 +50,14 @@ struct Range {
 
 class Generator {
  public:
-  Generator(Case& t, uint32_t seed) : t_(t), random_(seed), spec_(t) {
+  Generator(Case& t, uint32_t seed)
+      : t_(t), random_(seed), spec_(t), nests_much_(seed % 2 == 0) {
     for (int i = 0; i < kDataBuffers; ++i)
       buffers_.push_back(spec_.AddInts("", kLength));
     buffers_.push_back(spec_.AddInts("flags", kFlags));
     for (int i = 0; i < kScalars; ++i) spec_.AddScalar("", 0);
-    effect_ = AddSequence(spec_.thunks, 10 + Below(30), 0);
+    effect_ = AddSequence(spec_.thunks,
+                          nests_much_ ? 2 + Below(4) : 10 + Below(30), 0);
   }
 
   ExecutableSpec& spec() { return spec_; }
@@ -97,14 +102,17 @@ class Generator {
   }
 
   Effect AddAny(ThunkSequence& thunks, int depth) {
-    const int choice = Below(depth < kMaxDepth ? 24 : 21);
+    if (depth < kMaxDepth && Below(nests_much_ ? 2 + depth * depth : 8) == 0) {
+      const bool loops =
+          loops_ < kMaxLoops && Below(depth == 0 && nests_much_ ? 1 : 3) == 0;
+      return loops ? AddLoop(thunks, depth) : AddBranch(thunks, depth);
+    }
+    const int choice = Below(21);
     if (choice < 4) return AddCopy(thunks);
     if (choice < 8) return AddSum(thunks);
     if (choice < 18) return AddUpdate(thunks);
     if (choice < 19) return AddScaledGrid(thunks);
-    if (choice < 21) return AddSet(thunks, BranchFlag());
-    if (choice < 23) return AddBranch(thunks, depth);
-    return AddLoop(thunks, depth);
+    return AddSet(thunks, BranchFlag());
   }
 
   Effect AddCopy(ThunkSequence& thunks) {
@@ -130,7 +138,8 @@ class Generator {
   // Changes each int of a range by itself.
   Effect AddUpdate(ThunkSequence& thunks) {
     const int choice = Below(16);
-    const Range x = AnyRange(1 + Below(choice % 4 == 3 ? kLength : 6));
+    const Range x =
+        AnyRange(1 + Below(choice % 4 == 3 && !nests_much_ ? kLength : 6));
     const int a = 3 + 2 * Below(50);
     const int b = Below(1000);
     std::function<int(int)> change = [=](int v) {
@@ -169,7 +178,7 @@ class Generator {
   }
 
   Range BranchFlag() {
-    return {kDataBuffers, kMaxDepth + Below(kFlags - kMaxDepth), 1};
+    return {kDataBuffers, kMaxLoops + Below(kFlags - kMaxLoops), 1};
   }
 
   Effect AddSet(ThunkSequence& thunks, const Range& flag) {
@@ -192,10 +201,11 @@ class Generator {
   }
 
   Effect AddLoop(ThunkSequence& thunks, int depth) {
-    const Range left = {kDataBuffers, depth, 1};
+    const Range left = {kDataBuffers, loops_++, 1};
     const Effect start = AddSet(thunks, left);
     ThunkSequence body;
-    const Effect turn = AddSequence(body, Below(6), depth + 1);
+    const Effect turn =
+        AddSequence(body, Below(nests_much_ ? 9 : 6), depth + 1);
     body.Add(spec_.Affine(SliceOf(left), 1, -1));
     thunks.Add(WhileThunk(SliceOf(left), std::move(body)));
     return [=](Model& model) {
@@ -206,6 +216,8 @@ class Generator {
   Case& t_;
   std::mt19937 random_;
   TestSpec spec_;
+  const bool nests_much_;
+  int loops_ = 0;
   std::vector<BufferAllocation> buffers_;
   Effect effect_;
 };
@@ -272,7 +284,11 @@ void CheckSeeds(Case& t, uint32_t first, const ExecutableOptions& options) {
     EXPECT_EQ(MUST(t.executor.GetModuleInfo(module)).format,
               image_format::kPtx);
   // Simulators take their time.
-  const uint32_t count = t.device.kind == DeviceKind::kOther ? 5 : 40;
+  uint32_t count = t.device.kind == DeviceKind::kOther ? 5 : 100;
+  if (const uint64_t chosen =
+          internal::Settings::FromEnvironment().random_programs;
+      chosen != 0)
+    count = chosen;
   for (uint32_t seed = first; seed < first + count; ++seed)
     CheckSeed(t, seed, options, memory);
 }
@@ -280,7 +296,7 @@ void CheckSeeds(Case& t, uint32_t first, const ExecutableOptions& options) {
 CASE(random_thunks, GiveTheSameBytesAsOneByOne) { CheckSeeds(t, 1, {}); }
 
 CASE(random_thunks, GiveTheSameBytesWithOverlap) {
-  CheckSeeds(t, 1001, {.overlap = true});
+  CheckSeeds(t, 1'000'001, {.overlap = true});
 }
 
 }  // namespace

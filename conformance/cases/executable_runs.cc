@@ -438,5 +438,19 @@ CASE(executable, RefusesWrongArgumentsBeforeQueuingAnything) {
   }
 }
 
+CASE(executable, FillsWithALongPatternInFewCommands) {
+  std::string pattern(5001, 'a');
+  pattern.back() = 'b';
+  const DeviceMemoryBase memory = t.Uninitialized(3 * pattern.size());
+  ExecutableSpec spec;
+  spec.thunks.Add(
+      FillThunk(spec.AddAllocation("x", memory.size()),
+                ScalarValue::FromBytes(pattern.data(), pattern.size())));
+  Executable& executable = Build(t, spec);
+  MUST(RunOn(t.stream, executable, {memory}));
+  EXPECT(t.ReadBytes(memory) == pattern + pattern + pattern);
+  EXPECT(executable.GetStatistics().nodes <= 3);
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::conformance

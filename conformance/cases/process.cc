@@ -211,5 +211,16 @@ LAST_CASE_OF_PROCESS(exit, LetsWorkFinishBeforeStaticObjectsAreDestroyed) {
   t.PassAndExit();
 }
 
+LAST_CASE_OF_PROCESS(exit, GivesUpOnTheStuckWorkOfALocalStaticStream) {
+  t.Require(t.device.kind == DeviceKind::kHost,
+            "a driver's own exit may wait for the work");
+  // Made after the library's exit handler, and so destroyed before it.
+  static const auto executor = MUST(t.platform.CreateExecutor(t.ordinal));
+  static const auto stream = MUST(executor->CreateStream());
+  MUST(
+      stream->DoHostCallback([] { absl::SleepFor(absl::InfiniteDuration()); }));
+  t.PassAndExit();
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::conformance

@@ -174,11 +174,13 @@ absl::Status CheckedCommandBuffer::Update(uint32_t index) {
 absl::Status CheckedCommandBuffer::Submit(StreamInterface& stream) {
   if (!is_checked_) SE_RETURN_IF_ERROR(CheckGraph(commands(), ledger_));
   is_checked_ = true;
-  if (stream.IsCapturing()) {
-    for (const Command& command : commands()) {
-      SE_RETURN_IF_ERROR(static_cast<CheckedStream&>(stream).Queue(
-          OperationOf(command), absl::OkStatus));
-    }
+  auto& checked = static_cast<CheckedStream&>(stream);
+  const bool capturing = stream.IsCapturing();
+  // All of them before any is queued, whichever way the branches go.
+  for (const Command& command : commands()) {
+    const Operation operation = OperationOf(command);
+    SE_RETURN_IF_ERROR(capturing ? checked.Queue(operation, absl::OkStatus)
+                                 : ledger_.Check(checked.order(), operation));
   }
   return LayerCommandBuffer::Submit(stream);
 }

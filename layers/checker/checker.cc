@@ -16,13 +16,27 @@ namespace {
 
 constexpr size_t kMaxListedLeaks = 8;
 
+constexpr uint64_t kMaxRestingModules = 64;
+
+// A module whose globals were looked up rests after its unload, as memory does.
 class CheckedModule final : public ForwardingModule {
  public:
   CheckedModule(Layer& layer, std::unique_ptr<ModuleInterface> inner,
-                Ledger& ledger)
-      : ForwardingModule(layer, std::move(inner)), ledger_(ledger) {}
+                std::unique_ptr<const std::string> image, Ledger& ledger,
+                Resting& resting)
+      : ForwardingModule(layer, std::move(inner)),
+        image_(std::move(image)),
+        ledger_(ledger),
+        resting_(resting) {}
   ~CheckedModule() override {
-    for (const Range global : globals_) ledger_.Remove(global);
+    const bool rests = !globals_.empty();
+    auto release = [module = TakeInner(), image = std::move(image_),
+                    globals = std::move(globals_),
+                    &ledger = ledger_]() mutable {
+      for (const Range global : globals) ledger.Remove(global);
+      module.reset();
+    };
+    rests ? resting_.Add(1, std::move(release)) : release();
   }
 
   absl::StatusOr<DeviceMemoryBase> GetGlobal(const std::string& name) override {
@@ -33,8 +47,15 @@ class CheckedModule final : public ForwardingModule {
     return memory;
   }
 
+  void NoteUnload() {
+    absl::MutexLock lock(&mutex_);
+    for (const Range global : globals_) ledger_.FreeGlobal(global);
+  }
+
  private:
+  std::unique_ptr<const std::string> image_;  // It must outlive the module.
   Ledger& ledger_;
+  Resting& resting_;
   absl::Mutex mutex_;
   std::vector<Range> globals_ ABSL_GUARDED_BY(mutex_);
 };
@@ -68,6 +89,8 @@ struct Checker::State {
   Inspector inspector;
   absl::Mutex mutex;
   std::map<const void*, uint64_t> pinned ABSL_GUARDED_BY(mutex);
+  Resting resting_pinned{kMaxRestingBytes};
+  Resting resting_modules{kMaxRestingModules};
 };
 
 Checker::Checker(std::unique_ptr<StreamExecutorInterface> inner,
@@ -96,7 +119,12 @@ void Checker::OnHostAllocate(const void* address, uint64_t size) {
   state_->pinned[address] = size;
 }
 
-void Checker::OnHostFree(const void* address, uint64_t /*size*/) {
+void Checker::OnUnload(ModuleInterface& module) {
+  static_cast<CheckedModule&>(module).NoteUnload();
+}
+
+void Checker::OnHostFree(const void* address, uint64_t size) {
+  state_->ledger->FreePinned(Range::Of(address, size));
   absl::MutexLock lock(&state_->mutex);
   state_->pinned.erase(address);
 }
@@ -145,10 +173,15 @@ EventInterface& Checker::OnWaitBy(StreamExecutorInterface& user,
   return Layer::OnWaitBy(user, event);
 }
 
-std::unique_ptr<ForwardingModule> Checker::Wrap(
-    std::unique_ptr<ModuleInterface> module) {
+absl::StatusOr<std::unique_ptr<ModuleInterface>> Checker::LoadImage(
+    const Image& image, size_t part) {
+  auto bytes = std::make_unique<const std::string>(image.bytes);
+  Image own = image;
+  own.bytes = *bytes;
+  SE_ASSIGN_OR_RETURN(auto module, inner().LoadImage(own, part));
   return std::make_unique<CheckedModule>(*this, std::move(module),
-                                         *state_->ledger);
+                                         std::move(bytes), *state_->ledger,
+                                         state_->resting_modules);
 }
 
 std::unique_ptr<ForwardingEvent> Checker::Wrap(
@@ -187,8 +220,12 @@ void Checker::Deallocate(void* address, uint64_t size) {
 }
 
 void Checker::DeallocateHost(void* address, uint64_t size) {
-  state_->ledger->RemoveHost(Range::Of(address, size));
-  inner().DeallocateHost(address, size);
+  state_->resting_pinned.Add(
+      std::max(size, kGuardBytes),
+      [&ledger = *state_->ledger, &device = inner(), address, size] {
+        ledger.RemoveHost(Range::Of(address, size));
+        device.DeallocateHost(address, size);
+      });
 }
 
 }  // namespace stream_executor::inline v1::internal::layers

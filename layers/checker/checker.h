@@ -29,6 +29,7 @@ class Checker final : public Layer {
                           StreamInterface* stream) override;
   void OnHostAllocate(const void* address, uint64_t size) override;
   void OnHostFree(const void* address, uint64_t size) override;
+  void OnUnload(ModuleInterface& module) override;
   absl::Status AroundWait(Wait kind,
                           absl::FunctionRef<absl::Status()> wait) override;
   void OnUseBy(StreamExecutorInterface& user,
@@ -40,12 +41,12 @@ class Checker final : public Layer {
       absl::FunctionRef<std::vector<std::string>()> modules) override;
 
   using Layer::Wrap;
-  std::unique_ptr<ForwardingModule> Wrap(
-      std::unique_ptr<ModuleInterface> module) override;
   std::unique_ptr<ForwardingEvent> Wrap(
       std::unique_ptr<EventInterface> event) override;
   std::unique_ptr<ForwardingStream> Wrap(
       std::unique_ptr<StreamInterface> stream) override;
+  absl::StatusOr<std::unique_ptr<ModuleInterface>> LoadImage(
+      const Image& image, size_t part) override;
   absl::StatusOr<std::unique_ptr<StreamInterface>> WrapStream(
       void* native_stream) override;
   absl::StatusOr<std::unique_ptr<CommandBufferInterface>> CreateCommandBuffer(

@@ -1,13 +1,9 @@
 #include "stream_executor/layers/checker/guarded_memory.h"
 
-#include <algorithm>
-
 #include "stream_executor/platform/base/status_macros.h"
 
 namespace stream_executor::inline v1::internal::layers {
 namespace {
-
-constexpr uint64_t kMaxRestingBytes = uint64_t{256} << 20;
 
 constexpr uint64_t WithGuards(uint64_t size) { return size + 2 * kGuardBytes; }
 
@@ -16,7 +12,7 @@ constexpr uint64_t WithGuards(uint64_t size) { return size + 2 * kGuardBytes; }
 absl::StatusOr<void*> GuardedMemory::Allocate(uint64_t size) {
   absl::StatusOr<void*> base = device_.Allocate(WithGuards(size));
   if (absl::IsResourceExhausted(base.status())) {
-    ReleaseBeyond(0);
+    resting_.ReleaseAll();
     base = device_.Allocate(WithGuards(size));
   }
   if (!base.ok()) return base;
@@ -40,28 +36,11 @@ absl::Status GuardedMemory::Poison(const DeviceMemoryBase& memory) {
 }
 
 void GuardedMemory::Deallocate(void* address, uint64_t size) {
-  {
-    absl::MutexLock lock(&mutex_);
-    resting_.push_back(Range::Of(address, size));
-    resting_bytes_ += WithGuards(size);
-  }
-  ReleaseBeyond(std::max(kMaxRestingBytes, WithGuards(size)));
-}
-
-void GuardedMemory::ReleaseBeyond(uint64_t bytes) {
-  while (true) {
-    Range oldest;
-    {
-      absl::MutexLock lock(&mutex_);
-      if (resting_bytes_ <= bytes) return;
-      oldest = resting_.front();
-      resting_.pop_front();
-      resting_bytes_ -= WithGuards(oldest.size());
-    }
-    ledger_.Remove(oldest);
-    device_.Deallocate(reinterpret_cast<void*>(oldest.begin - kGuardBytes),
-                       WithGuards(oldest.size()));
-  }
+  resting_.Add(WithGuards(size), [this, address, size] {
+    ledger_.Remove(Range::Of(address, size));
+    device_.Deallocate(static_cast<char*>(address) - kGuardBytes,
+                       WithGuards(size));
+  });
 }
 
 }  // namespace stream_executor::inline v1::internal::layers

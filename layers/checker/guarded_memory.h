@@ -6,17 +6,18 @@
 #define STREAM_EXECUTOR_LAYERS_CHECKER_GUARDED_MEMORY_H_
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/layers/checker/ledger.h"
+#include "stream_executor/layers/checker/resting.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::internal::layers {
 
 inline constexpr uint8_t kPoison = 0xA5;
+inline constexpr uint64_t kMaxRestingBytes = uint64_t{256} << 20;
 
 class GuardedMemory {
  public:
@@ -24,15 +25,12 @@ class GuardedMemory {
   GuardedMemory(StreamExecutorInterface& device, Ledger& ledger,
                 const void* executor)
       : device_(device), ledger_(ledger), executor_(executor) {}
-  ~GuardedMemory() { ReleaseBeyond(0); }
 
   absl::StatusOr<void*> Allocate(uint64_t size);
   void Deallocate(void* address, uint64_t size);
 
  private:
   absl::Status Poison(const DeviceMemoryBase& memory);
-  // Frees the oldest, until at most `bytes` are resting.
-  void ReleaseBeyond(uint64_t bytes);
 
   StreamExecutorInterface& device_;
   Ledger& ledger_;
@@ -40,9 +38,7 @@ class GuardedMemory {
 
   absl::Mutex stream_mutex_;
   std::unique_ptr<StreamInterface> stream_ ABSL_GUARDED_BY(stream_mutex_);
-  absl::Mutex mutex_;
-  std::deque<Range> resting_ ABSL_GUARDED_BY(mutex_);
-  uint64_t resting_bytes_ ABSL_GUARDED_BY(mutex_) = 0;  // With their guards.
+  Resting resting_{kMaxRestingBytes};
 };
 
 }  // namespace stream_executor::inline v1::internal::layers

@@ -70,6 +70,17 @@ void Ledger::AddGlobal(Range range, const std::string& name) {
   allocations_.emplace(range.end, std::move(global));
 }
 
+void Ledger::FreeGlobal(Range range) {
+  absl::MutexLock lock(&mutex_);
+  if (Allocation* global = Find(range.begin))
+    global->freed_by = "the unload of its module";
+}
+
+void Ledger::FreePinned(Range range) {
+  absl::MutexLock lock(&mutex_);
+  freed_pinned_[range.end] = range;
+}
+
 void Ledger::Remove(Range range) {
   absl::MutexLock lock(&mutex_);
   device_history_.Forget(range);
@@ -81,6 +92,7 @@ void Ledger::Remove(Range range) {
 void Ledger::RemoveHost(Range range) {
   absl::MutexLock lock(&mutex_);
   host_history_.Forget(range);
+  freed_pinned_.erase(range.end);
 }
 
 absl::Status Ledger::Free(Range range, Stream* stream) {
@@ -155,6 +167,14 @@ std::string Ledger::DescribeLocked(Range range) {
 
 absl::Status Ledger::CheckBounds(const Operation& operation) {
   for (const Use& use : operation.uses) {
+    if (const auto pinned = freed_pinned_.upper_bound(use.range.begin);
+        pinned != freed_pinned_.end() && pinned->second.begin < use.range.end) {
+      return Finding(
+          "use after free",
+          StrCat(operation.name, " ", Verb(use.kind), " pinned host memory (",
+                 SizeAndPlace(pinned->second), ")", AsArgument(use),
+                 ", but its HostMemory was destroyed"));
+    }
     const Allocation* allocation =
         use.on_host ? nullptr : Find(use.range.begin);
     if (allocation == nullptr) continue;
@@ -291,6 +311,12 @@ std::vector<Watch> Ledger::ChooseWatches(const Stream& stream,
   }
   std::ranges::sort(watches, {}, [](const Watch& w) { return w.range.begin; });
   return watches;
+}
+
+absl::Status Ledger::Check(const Stream& stream, const Operation& operation) {
+  absl::MutexLock lock(&mutex_);
+  SE_RETURN_IF_ERROR(CheckBounds(operation));
+  return CheckOrder(stream, operation);
 }
 
 absl::StatusOr<std::vector<Watch>> Ledger::Admit(Stream& stream,

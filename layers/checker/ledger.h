@@ -58,6 +58,9 @@ class Ledger {
 
   void AddAllocation(Range range, const void* executor);
   void AddGlobal(Range range, const std::string& name);
+  // Later uses of these are findings.
+  void FreeGlobal(Range range);
+  void FreePinned(Range range);
   // The addresses go back to the driver.
   void Remove(Range range);
   void RemoveHost(Range range);
@@ -77,6 +80,8 @@ class Ledger {
 
   // Work.
 
+  // Only checks an operation.
+  absl::Status Check(const Stream& stream, const Operation& operation);
   // Checks an operation, and unless there is a finding, adds it to the stream.
   // For a launch it also gives what to watch, in the order of addresses.
   absl::StatusOr<std::vector<Watch>> Admit(Stream& stream,
@@ -138,6 +143,8 @@ class Ledger {
   absl::Mutex mutex_;
   // By the ends of their extents.
   std::map<uintptr_t, Allocation> allocations_ ABSL_GUARDED_BY(mutex_);
+  std::map<uintptr_t, Range> freed_pinned_
+      ABSL_GUARDED_BY(mutex_);  // By their ends.
   uint64_t last_number_ ABSL_GUARDED_BY(mutex_) = 0;
   History device_history_ ABSL_GUARDED_BY(mutex_);
   History host_history_ ABSL_GUARDED_BY(mutex_);

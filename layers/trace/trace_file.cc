@@ -15,6 +15,7 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/thread.h"
 
 namespace stream_executor::inline v1::internal::layers {
 namespace {
@@ -94,8 +95,13 @@ absl::StatusOr<std::shared_ptr<TraceFile>> TraceFile::TryToOpen(
   Registry& registry = Registry::Global();
   absl::MutexLock lock(&registry.mutex);
   // Opening a pipe would otherwise wait for its reader.
-  const int descriptor =
+  int descriptor =
       open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+  // In the place of a closed standard stream, it would get that stream's text.
+  if (const int low = descriptor; low >= 0 && low <= STDERR_FILENO) {
+    descriptor = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(low);
+  }
   if (descriptor < 0)
     return absl::InvalidArgumentError(CantWrite(path, LastError()));
   struct stat facts = {};
@@ -154,6 +160,16 @@ void TraceFile::FlushAll() {
   for (const auto& [id, file] : registry.files) file->Flush().IgnoreError();
 }
 
+void TraceFile::FinishAll() {
+  Registry& registry = Registry::Global();
+  absl::MutexLock lock(&registry.mutex);
+  for (const auto& [id, file] : registry.files) {
+    absl::MutexLock file_lock(&file->mutex_);
+    file->Write();
+    file->status_.Update(absl::CancelledError("the process is ending"));
+  }
+}
+
 absl::Status TraceFile::Flush() {
   absl::MutexLock lock(&mutex_);
   Write();
@@ -163,6 +179,8 @@ absl::Status TraceFile::Flush() {
 void TraceFile::Write() {
   if (!status_.ok()) buffer_.clear();
   if (buffer_.empty()) return;
+  const SignalsBlocked
+      blocked;  // One that ends the process cuts a write short.
   if (WriteAt(descriptor_, written_, buffer_.append(kClosing))) {
     written_ += buffer_.size() - kClosing.size();
   } else {

@@ -33,6 +33,8 @@ class TraceFile {
   static absl::StatusOr<std::shared_ptr<TraceFile>> Open(
       const std::string& path);
   static void FlushAll();
+  // Also drops all later events, so that the process can end at any moment.
+  static void FinishAll();
 
   int NewGroup(std::string_view name);
   Track NewTrack(int group, std::string_view name);

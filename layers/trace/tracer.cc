@@ -82,6 +82,8 @@ void Tracer::OnExit() {
   TraceFile::FlushAll();
 }
 
+void Tracer::FinishAll() { TraceFile::FinishAll(); }
+
 absl::StatusOr<std::vector<KernelTime>> Tracer::Flush() {
   DeviceTimes::Collect();
   SE_RETURN_IF_ERROR(state_->recorder.file().Flush());

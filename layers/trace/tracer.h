@@ -37,6 +37,10 @@ class Tracer final : public Layer {
   // first, or the first error of any write.
   absl::StatusOr<std::vector<KernelTime>> Flush();
 
+  // For a process that is about to die. It ends every trace whole, without
+  // asking any driver.
+  static void FinishAll();
+
   void OnAllocate(const DeviceMemoryBase& memory,
                   StreamInterface* stream) override;
   void OnFree(const DeviceMemoryBase& memory) override;

@@ -44,6 +44,10 @@ class Forwarding : public Interface {
   ForwardingExecutor& executor() const { return executor_; }
   Interface& inner() const { return *inner_; }
 
+ protected:
+  // For a destructor.
+  std::unique_ptr<Interface> TakeInner() { return std::move(inner_); }
+
  private:
   ForwardingExecutor& executor_;
   std::unique_ptr<Interface> inner_;

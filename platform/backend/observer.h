@@ -46,6 +46,8 @@ class Observer {
 
   // A load was served by a module that was loaded already.
   virtual void OnSharedLoad() {}
+  // The outermost layer's `module` has lost its last reference. No driver.
+  virtual void OnUnload(ModuleInterface& /*module*/) {}
   // A compile, or the disk cache in its place, has just taken so long.
   virtual void OnCompile(absl::Duration /*time*/, bool /*from_cache*/) {}
 

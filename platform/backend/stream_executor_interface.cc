@@ -1,5 +1,6 @@
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 
+#include "absl/log/log.h"
 #include "absl/strings/cord.h"
 
 namespace stream_executor::inline v1::internal {
@@ -17,6 +18,13 @@ absl::Status DeviceFault(std::string_view message) {
   absl::Status status = absl::InternalError(message);
   status.SetPayload(kFaultPayload, absl::Cord());
   return status;
+}
+
+void WarnOfFailedRelease(const absl::Status& status) {
+  // After a fault, or once the driver has shut down, the object is gone anyway.
+  if (status.ok() || IsDeviceFault(status) || absl::IsUnavailable(status))
+    return;
+  LOG(WARNING) << "the driver didn't release something: " << status.message();
 }
 
 bool IsDeviceFault(const absl::Status& status) {

@@ -45,6 +45,9 @@ class Observer;
 absl::Status DeviceFault(std::string_view message);
 bool IsDeviceFault(const absl::Status& status);
 
+// For the result of a free or an unload, which has nobody to return it to.
+void WarnOfFailedRelease(const absl::Status& status);
+
 // Owned by its module, and destroyed just before it.
 class KernelInterface {
  public:

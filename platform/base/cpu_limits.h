@@ -14,8 +14,15 @@ inline constexpr int kMaxCores = 1024;
 // ancestors, in cores, rounded up. `root` stands before /proc and /sys.
 std::optional<int> CgroupCpuQuota(const std::string& root = "");
 
-// The smaller of that and the CPUs in the affinity mask. Read once.
+// The smaller of that and the process's CPUs. Read once.
+//
+// Linux has a mask for each thread and none for the process. So its CPUs are
+// those that it had when this library was loaded, those of any of its threads,
+// and those of the OpenMP places.
 int UsableCores();
+
+// Lets this thread run on any of those CPUs.
+void UseAllCpusOfProcess();
 
 }  // namespace stream_executor::inline v1::internal
 

@@ -60,6 +60,8 @@ Settings Settings::FromEnvironment() {
                       settings.host_threads),
            ReadNumber("STREAMEXEC_MEMORY_LIMIT", "a number of bytes",
                       UINT64_MAX, settings.memory_limit),
+           ReadNumber("STREAMEXEC_RANDOM_PROGRAMS", "a number up to 1000000",
+                      1'000'000, settings.random_programs),
        }) {
     settings.error.Update(status);
   }

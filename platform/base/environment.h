@@ -30,6 +30,7 @@ struct Settings {
   bool verbose = false;
   uint64_t host_threads = 0;  // 0 is one for each core.
   uint64_t memory_limit = UINT64_MAX;
+  uint64_t random_programs = 0;  // 0 is the conformance suite's own choice.
 
   // About the first bad value. No executor is created while there is one.
   absl::Status error = {};

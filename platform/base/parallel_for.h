@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cstddef>
-#include <system_error>
 #include <thread>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
+#include "stream_executor/platform/base/thread.h"
 
 namespace stream_executor::inline v1::internal {
 
@@ -22,13 +23,15 @@ inline void ParallelFor(size_t count, size_t threads,
   const auto work = [&] {
     for (size_t i = next++; i < count; i = next++) body(i);
   };
-  std::vector<std::jthread> others;
+  std::vector<std::thread> others;
+  others.reserve(std::min(count, threads));
+  const absl::Cleanup join = [&] {
+    for (std::thread& other : others) other.join();
+  };
   for (size_t i = 1; i < std::min(count, threads) && next < count; ++i) {
-    try {
-      others.emplace_back(work);
-    } catch (const std::system_error&) {
-      break;
-    }
+    absl::StatusOr<std::thread> other = StartThread("se-helper", work);
+    if (!other.ok()) break;
+    others.push_back(*std::move(other));
   }
   work();
 }

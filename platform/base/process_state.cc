@@ -1,6 +1,8 @@
 #include "stream_executor/platform/base/process_state.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <unwind.h>
 
 #include <cstdlib>
 
@@ -23,6 +25,20 @@ void ProcessState::Watch() {
     for (Backoff backoff; in_background_ > 0 && absl::Now() < deadline;)
       backoff.Pause();
   });
+}
+
+bool ProcessState::InsideExit() {
+  static const auto kExit =
+      reinterpret_cast<_Unwind_Ptr>(dlsym(RTLD_DEFAULT, "exit"));
+  bool found = false;
+  _Unwind_Backtrace(
+      [](_Unwind_Context* frame, void* result) {
+        if (_Unwind_GetRegionStart(frame) != kExit) return _URC_NO_REASON;
+        *static_cast<bool*>(result) = true;
+        return _URC_END_OF_STACK;
+      },
+      &found);
+  return found;
 }
 
 absl::Status ProcessState::Refusal() {

@@ -24,8 +24,12 @@ class ProcessState {
   static void WatchForks();
 
   static bool InCallback() { return in_callback_; }
+  static bool AnyCallbackRuns() { return running_callbacks_ > 0; }
   static bool Forked() { return forked_.load(std::memory_order_relaxed); }
   static bool Exiting() { return exiting_.load(); }
+  // Whether this thread is running exit's handlers and destructors, which may
+  // come before our own handler. It walks the stack.
+  static bool InsideExit();
   // Destructors then leave everything as it is.
   static bool Gone() { return Forked() || Exiting(); }
 
@@ -45,9 +49,15 @@ class ProcessState {
   // Marks the thread as running a host callback.
   class CallbackScope {
    public:
-    CallbackScope() { in_callback_ = true; }
+    CallbackScope() {
+      in_callback_ = true;
+      ++running_callbacks_;
+    }
     CallbackScope(const CallbackScope&) = delete;
-    ~CallbackScope() { in_callback_ = false; }
+    ~CallbackScope() {
+      in_callback_ = false;
+      --running_callbacks_;
+    }
   };
 
   // Holds up the exit while a thread of ours is in a driver. The thread checks
@@ -67,6 +77,7 @@ class ProcessState {
   static inline std::atomic<bool> forked_ = false;
   static inline std::atomic<bool> exiting_ = false;
   static inline std::atomic<int> in_background_ = 0;
+  static inline std::atomic<int> running_callbacks_ = 0;
 };
 
 // Never destroys `object`, and keeps it in sight of leak checkers.

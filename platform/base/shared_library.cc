@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cfenv>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -10,25 +11,30 @@
 
 namespace stream_executor::inline v1::internal {
 
+void* OpenLibrary(const std::string& path) {
+  std::fenv_t mode = {};
+  std::fegetenv(&mode);
+  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  std::fesetenv(&mode);
+  return handle;
+}
+
 absl::StatusOr<SharedLibrary> SharedLibrary::Open(
     absl::Span<const std::string> names, const char* override_variable) {
-  constexpr int kFlags = RTLD_NOW | RTLD_LOCAL;
   if (const std::string path(EnvironmentVariable(override_variable));
       !path.empty()) {
-    if (void* handle = dlopen(path.c_str(), kFlags))
-      return SharedLibrary(handle, path);
+    if (void* handle = OpenLibrary(path)) return SharedLibrary(handle, path);
     return absl::UnavailableError(absl::StrCat("can't open the library that ",
                                                override_variable,
                                                " names: ", dlerror()));
   }
   for (const std::string& name : names) {
-    if (void* handle = dlopen(name.c_str(), kFlags | RTLD_NOLOAD))
+    if (void* handle = dlopen(name.c_str(), RTLD_NOW | RTLD_NOLOAD))
       return SharedLibrary(handle, name);
   }
   std::vector<std::string> reasons;
   for (const std::string& name : names) {
-    if (void* handle = dlopen(name.c_str(), kFlags))
-      return SharedLibrary(handle, name);
+    if (void* handle = OpenLibrary(name)) return SharedLibrary(handle, name);
     // That a name wasn't found goes without saying; that its dependency wasn't
     // doesn't.
     std::string reason = dlerror();

@@ -12,6 +12,10 @@
 
 namespace stream_executor::inline v1::internal {
 
+// dlopen, with RTLD_NOW and RTLD_LOCAL. It keeps this thread's floating-point
+// mode, which code built with -ffast-math changes as it loads.
+void* OpenLibrary(const std::string& path);
+
 class SharedLibrary {
  public:
   // Opens the file that the environment variable `override_variable` names, if

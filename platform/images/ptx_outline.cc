@@ -309,7 +309,8 @@ class OutlineReader {
       }
       if (lexer_.Consume("{")) {
         ++depth;
-      } else if (lexer_.Consume("}")) {
+      } else if (lexer_.Peek() == "}") {
+        function.close_brace = lexer_.Take();
         --depth;
       } else if (!SkipUnterminatedDirective()) {
         ReadBodyStatement(function);

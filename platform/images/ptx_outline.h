@@ -17,8 +17,10 @@ namespace stream_executor::inline v1::images {
 struct PtxFunction {
   std::string_view name;
   bool is_entry = false;
-  KernelInfo kernel;            // Of an entry.
-  std::string_view open_brace;  // Empty if the function is only declared.
+  KernelInfo kernel;  // Of an entry.
+  // Both are empty if the function is only declared.
+  std::string_view open_brace;
+  std::string_view close_brace;
   bool calls = false;
   // Whether it reads constant memory, a texture, a surface or a tensor map.
   bool reads_launch_cache = false;

@@ -73,21 +73,6 @@ StreamInterface* BackendOf(StreamState* stream) {
   return stream == nullptr ? nullptr : &stream->backend();
 }
 
-// Static destructors come next, and may free what the work uses. The reapers do
-// the polling, since this thread's own state in a driver may be gone. So may a
-// wrapped stream.
-void AwaitWorkAtExit() {
-  const auto busy = std::make_shared<std::atomic<int>>(0);
-  LiveExecutors::Global().ForEach([&](ExecutorState& state) {
-    Fence work = state.streams->WorkOfOwnedStreams();
-    if (work.IsKnownToBeReached() || state.health->faulted()) return;
-    ++*busy;
-    state.reaper->Defer(std::move(work), [busy] { --*busy; });
-  });
-  const absl::Time deadline = absl::Now() + ProcessState::kPatienceAtExit;
-  for (Backoff backoff; *busy > 0 && absl::Now() < deadline;) backoff.Pause();
-}
-
 }  // namespace
 
 ExecutorState::ExecutorState(const void* platform, std::string name,
@@ -110,6 +95,9 @@ ExecutorState::ExecutorState(const void* platform, std::string name,
       allocator(*this->backend, *streams, *this->reaper,
                 {.caching = options.caching_allocator && !options.check,
                  .limit = options.memory_limit}),
+      pinned(*this->backend, *streams, *this->reaper,
+             {.pinned = true,
+              .caching = options.caching_allocator && !options.check}),
       modules(*this->backend, observers, this->name, *streams, *this->reaper),
       staged_copier(*this->backend) {
   LiveExecutors::Global().Add(this);
@@ -149,6 +137,22 @@ absl::Status ExecutorState::CheckForLeaks() {
 void ExecutorState::LogLeaks() {
   if (const absl::Status leaks = CheckForLeaks(); !leaks.ok())
     LOG(ERROR) << name << ": " << leaks.message();
+}
+
+// Static destructors come next, and may free what the work uses. The reapers do
+// the polling, since this thread's own state in a driver may be gone. So may a
+// wrapped stream.
+void ExecutorState::AwaitWorkAtExit() {
+  static const absl::Time kDeadline =
+      absl::Now() + ProcessState::kPatienceAtExit;
+  const auto busy = std::make_shared<std::atomic<int>>(0);
+  LiveExecutors::Global().ForEach([&](ExecutorState& state) {
+    Fence work = state.streams->WorkOfOwnedStreams();
+    if (work.IsKnownToBeReached() || state.health->faulted()) return;
+    ++*busy;
+    state.reaper->Defer(std::move(work), [busy] { --*busy; });
+  });
+  for (Backoff backoff; *busy > 0 && absl::Now() < kDeadline;) backoff.Pause();
 }
 
 void ExecutorState::FinishAtExit() {

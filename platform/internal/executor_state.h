@@ -71,6 +71,8 @@ struct ExecutorState {
   // These ask the observers.
   absl::Status TakeLateError() const;
   absl::Status CheckForLeaks();
+  // Gives work in flight until two seconds after the exit's first such call.
+  static void AwaitWorkAtExit();
   // For atexit: gives work in flight some time, logs any leaks, and tells the
   // observers.
   static void FinishAtExit();
@@ -86,6 +88,7 @@ struct ExecutorState {
   const std::shared_ptr<Health> health;
   const std::shared_ptr<Reaper> reaper;
   Allocator allocator;
+  Allocator pinned;
   ModuleTable modules;
   StagedCopier staged_copier;
 

@@ -27,9 +27,15 @@ se_cc_library(
 under_mpiexec(
     name = "mpi_test",
     srcs = ["mpi_test.cc"],
+    data = ["//tests/stand_in_cuda:libcuda.so.1"],
+    env = {
+        "STAND_IN_CUDA_DEVICES": "sm_90",
+        "STREAMEXEC_CUDA_LIBRARY": "$(rootpath //tests/stand_in_cuda:libcuda.so.1)",
+    },
     rule = se_cc_test,
     deps = [
         ":ranks",
+        "//backends/cuda",
         "//backends/host",
         "//bazel/third_party:mpi_headers",
         "//collectives",

@@ -87,6 +87,23 @@ void Everything() {
             StatusCode::kUnimplemented);
 }
 
+// The stand-in ends the process if a host function calls it.
+void CallsTheGpusDriver() {
+  static StreamExecutor& gpu = *OrDie(SelectExecutor("cuda"));
+  const auto world = OrDie(CreateMpiCommunicator(gpu));
+  // As an MPI that knows CUDA does, for each buffer.
+  const_cast<internal::MpiApi*>(OrDie(internal::OpenMpi(false, kTimeout)))
+      ->Ibcast = [](void* buffer, auto... rest) {
+    EXPECT_TRUE(gpu.DeviceMemoryUsage().ok());
+    return MPI(Ibcast)(buffer, rest...);
+  };
+  const auto stream = OrDie(gpu.CreateStream());
+  const ScopedDeviceMemory<char> x(&gpu, OrDie(gpu.Allocate(4)));
+  EXPECT_EQ(world->Run(*stream, Collective::Broadcast(0), *x, *x),
+            absl::OkStatus());
+  EXPECT_EQ(stream->BlockHostUntilDone(), absl::OkStatus());
+}
+
 void Wrap() {
   EXPECT_EQ(WrapMpiCommunicator(Host(), MPI_COMM_WORLD).status().code(),
             StatusCode::kFailedPrecondition);
@@ -211,6 +228,9 @@ TEST(Mpi, EveryCollectiveIsRightOnOneRank) {
 TEST(Mpi, EveryCollectiveIsRightOnThreeRanks) {
   EXPECT_EQ(RunRanks(3, "Everything"), 0);
 }
+TEST(Mpi, MayCallTheGpusDriver) {
+  EXPECT_EQ(RunRanks(1, "CallsTheGpusDriver"), 0);
+}
 TEST(Mpi, WrapsTheCallersCommunicator) { EXPECT_EQ(RunRanks(3, "Wrap"), 0); }
 TEST(Mpi, RefusesAnMpiThatOnlyOneThreadMayCall) {
   EXPECT_EQ(RunRanks(1, "SingleThreaded"), 0);
@@ -263,6 +283,7 @@ int main(int argc, char** argv) {
   return TestOrRankMain(
       argc, argv,
       {{"Everything", Everything},
+       {"CallsTheGpusDriver", CallsTheGpusDriver},
        {"Wrap", Wrap},
        {"SingleThreaded", SingleThreaded},
        {"NeverStarts", NeverStarts},

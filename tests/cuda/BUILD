@@ -73,6 +73,7 @@ se_cc_library(
     copts = TEST_COPTS,
     deps = [
         ":fixture",
+        "//backends/host",
         "//platform:dlpack",
     ],
     alwayslink = True,

@@ -300,5 +300,17 @@ TEST_F(TensorMaps, AnArgumentFollowsItsBufferWhenRebound) {
   }
 }
 
+TEST(GraphsInNewProcess, ALoopOfCubinKernelsRunsWithNoPtxCompiler) {
+  IN_NEW_PROCESS({
+    setenv("CUDA_DISABLE_PTX_JIT", "1", 1);
+    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    Rig rig;
+    const Ints x = rig.Upload({5});
+    Must(LoopThenBranch()->Run(
+        *rig.stream, BufferAllocations({rig.Upload({3}), x, rig.Upload({0})})));
+    EXPECT_EQ(rig.Read(x), Values{140});
+  });
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::cuda

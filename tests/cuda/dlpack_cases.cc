@@ -68,5 +68,27 @@ TEST_F(DLPack, WrongMemoryIsRefusedWithItsCause) {
                kInvalidArgument, "isn't that of");
 }
 
+TEST_F(DLPack, ConstMemoryIsMarkedReadOnly) {
+  const auto flags = [&](const auto& elements) {
+    return Must(ToDLPack<DLManagedTensorVersioned>(*executor, elements, {6}))
+        ->flags;
+  };
+  EXPECT_EQ(flags(memory), 0);
+  EXPECT_EQ(flags(DeviceMemory<const int>(memory)),
+            DLPACK_FLAG_BITMASK_READ_ONLY);
+}
+
+TEST_F(DLPack, PinnedMemoryServesItsDeviceAndTheHost) {
+  const HostMemory pinned = Must(executor->AllocateHostMemory(memory.size()));
+  tensor.data = pinned.data();
+  tensor.device = {kDLCUDAHost, 0};
+  EXPECT_EQ(Must(FromDLPack(*executor, tensor)).opaque(), pinned.data());
+  EXPECT_EQ(Must(FromDLPack(*Must(SelectExecutor("host")), tensor)).opaque(),
+            pinned.data());
+  tensor.device = {kDLROCMHost, 0};
+  EXPECT_FAILS(FromDLPack(*executor, tensor).status(), kInvalidArgument,
+               "DLPack device");
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::cuda

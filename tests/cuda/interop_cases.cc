@@ -217,5 +217,81 @@ TEST_F(Interop, ACaptureSurvivesAnotherThreadsLoadsUnloadsAndFrees) {
   AwaitReferences(1);
 }
 
+class Early : public Interop {
+ protected:
+  void SetUp() override {
+    if (!executor->GetDeviceDescription().capabilities.kernel_overlap)
+      GTEST_SKIP() << "the device's kernels can't overlap";
+  }
+
+  // The caller's own x = 10x + 1, which never waits for the kernel before it.
+  void LaunchNatively(CUlaunchAttribute attribute, CUstream on) {
+    void* address = x.opaque();
+    int a = 10;
+    int b = 1;
+    void* arguments[] = {&address, &a, &b};
+    const CUlaunchConfig config = {1, 1, 1, 1, 1, 1, 0, on, &attribute, 1};
+    Must(native.Call(&CudaApi::LaunchKernelEx, &config, function, arguments,
+                     nullptr));
+  }
+  void LaunchEarly(CUstream on) {
+    CUlaunchAttribute attribute = {};
+    attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+    attribute.value.programmaticStreamSerializationAllowed = 1;
+    LaunchNatively(attribute, on);
+  }
+
+  const Ints x = Upload({0});
+  const Ints y = Upload({0});
+  const CUfunction function =
+      static_cast<CUfunction>(Must(GetKernel("affine").native_handle()));
+};
+
+TEST_F(Early, TheCallersKernelWaitsForACapturedRunWithOverlap) {
+  const auto executable = TwoChains({.overlap = true});
+  Must(executable->Initialize(*executor));
+  BeginCapture();
+  Must(executable->Run(*wrapped, BufferAllocations({x, y})));
+  LaunchEarly(theirs.get());
+  Replay(EndCapture());
+  EXPECT_EQ(Read(x), Values{51});
+}
+
+TEST_F(Early, TheCallersKernelWaitsForAPlainLaunchWithOverlap) {
+  const auto executable = TwoChains({.overlap = true, .in_order = true});
+  Must(executable->Run(*wrapped, BufferAllocations({y, x})));
+  LaunchEarly(theirs.get());
+  Must(wrapped->BlockHostUntilDone());
+  // This stream is exported only after its launches.
+  Must(executable->Run(*stream, BufferAllocations({y, x})));
+  LaunchEarly(static_cast<CUstream>(Must(stream->native_handle())));
+  EXPECT_EQ(Read(x), Values{9191});
+}
+
+TEST_F(Early, OurWorkJoinsACaptureAfterAProgrammaticEvent) {
+  const auto executable = TwoChains();
+  Must(executable->Initialize(*executor));
+  const Kernel& affine = GetKernel("affine");
+  const auto ours = static_cast<CUstream>(Must(stream->native_handle()));
+  gpu::Owned<CudaTraits, CUevent, &CudaApi::EventDestroy> event(native);
+  Must(native.Call(&CudaApi::EventCreate, event.out(),
+                   CudaTraits::kEventWithoutTiming));
+  CUlaunchAttribute attribute = {};
+  attribute.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT;
+  attribute.value.programmaticEvent.event = event.get();
+  const Ints z = Upload({0});
+  BeginCapture();
+  for (const bool as_graph : {false, true}) {
+    LaunchNatively(attribute, theirs.get());
+    Must(native.Call(&CudaApi::StreamWaitEvent, ours, event.get(), 0U));
+    Must(as_graph ? executable->Run(*stream, BufferAllocations({y, z}))
+                  : stream->Launch(kOneThread, affine, y, 1, 1));
+    Must(native.Call(&CudaApi::EventRecord, event.get(), ours));
+    Must(native.Call(&CudaApi::StreamWaitEvent, theirs.get(), event.get(), 0U));
+  }
+  Replay(EndCapture());
+  EXPECT_EQ(Read(y), Values{11});
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::cuda

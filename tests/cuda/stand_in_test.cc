@@ -97,13 +97,15 @@ TEST(Choice, TakesACubinOnlyWithinItsMajorVersion) {
                "cubin sm_90", "PTX sm_90");
 }
 
+struct Log : absl::LogSink {
+  void Send(const absl::LogEntry& entry) override {
+    absl::StrAppend(&text, entry.text_message());
+  }
+  std::string text;
+};
+
 TEST(Choice, ARefusedCubinGivesWayToPtxAndTheLogSaysWhy) {
-  struct Log : absl::LogSink {
-    void Send(const absl::LogEntry& entry) override {
-      absl::StrAppend(&text, entry.text_message());
-    }
-    std::string text;
-  } log;
+  Log log;
   Rig rig;
   const Ints x = rig.Upload({4});
   absl::AddLogSink(&log);
@@ -250,6 +252,47 @@ TEST_F(Calls, AGraphThatNeedsANewerDriverIsReplayedInstead) {
   Must(LoopThenBranch()->Run(*stream, buffers));
   EXPECT_STREQ(Driver().StopFailing(), "cuGraphAddNode");
   EXPECT_EQ(Read(x), Values{108});
+}
+
+TEST_F(Calls, AWideKernelNeverWaitsOnTheDeviceBehindANarrowOne) {
+  const ScopedModuleHandle module(
+      executor.get(),
+      Must(executor->LoadModule(PortableKernels(), {.overlap = true})));
+  const auto affine = Must(executor->GetKernel(module.get(), "affine"));
+  const Ints x = Upload(Values(1 << 20));
+  const auto args = PackKernelArgs(x, 1, 1);
+  const auto commands = Must(executor->CreateCommandBuffer());
+  const int64_t before = Driver().EarlyEdges();
+  const auto first = Must(commands->AddLaunch(Over(1 << 20), *affine, args));
+  Must(commands->AddLaunch(Over(1 << 20), *affine, args, {first}));
+  Must(commands->Finalize());
+  EXPECT_EQ(Driver().EarlyEdges() - before, 1);
+
+  const int64_t instances = Driver().Calls("cuGraphInstantiateWithFlags");
+  Must(commands->UpdateLaunch(first, kOneThread, *affine, args));
+  Must(commands->Submit(*stream));
+  EXPECT_EQ(Driver().Calls("cuGraphInstantiateWithFlags"), instances + 1);
+  EXPECT_EQ(Driver().EarlyEdges() - before, 1);
+  EXPECT_EQ(Read(*x.Slice(0, 2)), (Values{2, 1}));
+}
+
+TEST_F(Calls, PinnedMemoryGoesBackToTheDriverOnlyOnATrim) {
+  const int64_t before = Driver().Live("pinned memory");
+  Must(executor->AllocateHostMemory(1 << 20));
+  Must(executor->SynchronizeAllActivity());
+  EXPECT_EQ(Driver().Live("pinned memory"), before + 1);
+  Must(executor->TrimMemory());
+  EXPECT_EQ(Driver().Live("pinned memory"), before);
+}
+
+TEST_F(Calls, AFailedFreeIsLogged) {
+  Must(executor->Deallocate(Must(executor->Allocate(4))));
+  Log log;
+  absl::AddLogSink(&log);
+  Driver().Fail("cuMemFree", CUDA_ERROR_INVALID_VALUE);
+  Must(executor->TrimMemory());
+  absl::RemoveLogSink(&log);
+  EXPECT_NE(log.text.find("cuMemFree"), std::string::npos);
 }
 
 TEST_F(Calls, NoWorkFollowsTheEndOfTheContext) {

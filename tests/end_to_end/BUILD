@@ -55,6 +55,7 @@ se_cc_test(
     name = "host_test",
     srcs = [
         "command_test.cc",
+        "endings_test.cc",
         "layers_test.cc",
         "limits_test.cc",
         "run_test.cc",

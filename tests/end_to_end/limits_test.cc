@@ -100,5 +100,20 @@ TEST_F(PastALimit, OfMemoryForAnArray) {
                     "buffers.x.file: can't read 'x.npy': there is no memory"));
 }
 
+TEST_F(PastALimit, OfNesting) {
+  const auto nested = [](int depth) {
+    return absl::StrCat(
+        R"({"version": 1, "buffers": {"x": {"bytes": 4}}, "steps": [)",
+        Repeated(R"({"if": {"read": "x"}, "steps": [)", depth),
+        R"({"fill": {"write": "x"}, "value": {"i32": 1}})",
+        Repeated("]}", depth), "]}");
+  };
+  Write("deep.json", nested(100));
+  EXPECT_TRUE(Exits(Streamexec({"run", "deep.json", "--platform", "host"}), 0));
+  Write("deep.json", nested(101));
+  EXPECT_TRUE(
+      Exits(Streamexec({"run", "deep.json", "--platform", "host"}), 2, "100"));
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::tools

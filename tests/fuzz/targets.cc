@@ -114,10 +114,14 @@ bool PtxRewrite(std::string_view input) {
   Require(std::ranges::count(rewritten->text, '\n') ==
               std::ranges::count(images::PtxText(input), '\n'),
           "the rewrite keeps line numbers");
-  const absl::StatusOr<images::ImageInfo> before = images::ReadPtx(input);
-  const absl::StatusOr<images::ImageInfo> after =
-      images::ReadPtx(rewritten->text);
+  absl::StatusOr<images::ImageInfo> before = images::ReadPtx(input);
+  absl::StatusOr<images::ImageInfo> after = images::ReadPtx(rewritten->text);
   Require(before.ok() && after.ok(), "PTX reads before and after the rewrite");
+  for (auto* kernels : {&before->kernels, &after->kernels}) {
+    std::erase_if(*kernels, [](const images::KernelInfo& kernel) {
+      return kernel.name == cuda::kBarrierKernel;
+    });
+  }
   Require(std::ranges::equal(before->kernels, after->kernels,
                              [](const auto& a, const auto& b) {
                                return a.name == b.name &&

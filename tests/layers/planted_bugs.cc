@@ -323,5 +323,35 @@ TEST(PlantedBugAtExit, ALeakOfTheProcessExecutorIsLogged) {
               "leak: still allocated: allocation 1 .300 bytes");
 }
 
+TEST_F(PlantedBug, ARefusedSubmissionHasQueuedNoCommand) {
+  const Ints x = Zeros(), y = Zeros();
+  Must(b->MemZero(x));
+  const auto commands = Must(executor->CreateCommandBuffer());
+  Must(commands->AddFill(x, {}, {Must(commands->AddFill(y, {7, 4}))}));
+  Must(commands->Finalize());
+  EXPECT_FINDING(commands->Submit(*a), "race: a fill");
+  EXPECT_EQ(Read(y), Values(kCount, 0));
+}
+
+TEST_F(PlantedBug, ACopyFromPinnedMemoryThatWasFreed) {
+  const Ints x = Zeros();
+  const void* freed = Must(executor->AllocateHostMemory(1 << 20)).data();
+  Must(executor->SynchronizeAllActivity());
+  EXPECT_FINDING(a->MemcpyH2D(freed, x, x.size()), "use after free",
+                 "pinned host memory (1048576 bytes");
+}
+
+TEST_F(PlantedBug, AGlobalOfAModuleThatWasUnloaded) {
+  if (!executor->GetDeviceDescription().capabilities.module_globals)
+    GTEST_SKIP() << "the device has no module globals";
+  const ModuleHandle handle = Must(executor->LoadModule(Stateful()));
+  const DeviceMemoryBase table =
+      Must(executor->GetUntypedSymbol("table", handle));
+  Must(executor->UnloadModule(handle));
+  EXPECT_FINDING(a->MemZero(table), "use after free", "global 'table'");
+  Must(executor->SynchronizeAllActivity());
+  EXPECT_FINDING(a->MemZero(table), "use after free", "unload");
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::layers_test

@@ -287,5 +287,33 @@ TEST(ChoiceDeathTest, OnlyAGpuIsPreferredToTheHost) {
                 is_gpu ? "OK; the best is opencl:0" : "OK; the best is host:0");
 }
 
+TEST(LimitsDeathTest, AmdsRealLimitOnABlockIsTaken) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto child = [] {
+    BackendApi().GetDeviceInfo.pointer = [](cl_device_id id,
+                                            cl_device_info name, size_t size,
+                                            void* value, size_t* needed) {
+      if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE ||
+          name == CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD) {
+        *static_cast<size_t*>(value) =
+            name == CL_DEVICE_MAX_WORK_GROUP_SIZE ? 256 : 1024;
+        return CL_SUCCESS;
+      }
+      if (name != CL_DEVICE_EXTENSIONS)
+        return CL(GetDeviceInfo)(id, name, size, value, needed);
+      const size_t length = 1 + std::snprintf(static_cast<char*>(value), size,
+                                              "cl_amd_device_attribute_query");
+      if (needed != nullptr) *needed = length;
+      return CL_SUCCESS;
+    };
+    std::_Exit(static_cast<int>(SelectExecutor("opencl")
+                                    .value()
+                                    ->GetDeviceDescription()
+                                    .max_threads_per_block /
+                                256));
+  };
+  EXPECT_EXIT(child(), testing::ExitedWithCode(4), "");
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::opencl

@@ -306,6 +306,24 @@ TEST(RocmCapture, SurvivesAnotherThreadsWork) {
   EXPECT_HIP(GraphDestroy, graph);
 }
 
+TEST(RocmCapture, BeforeHip62AModuleOutlivesTheGraph) {
+  InNewProcess([] {
+    GetCounters().runtime_version = 6'01'40093;
+    const Device device;
+    const auto stream =
+        static_cast<hipStream_t>(device.stream->native_handle().value());
+    auto add = device.GetKernel("add");
+    EXPECT_HIP(StreamBeginCapture, stream, hipStreamCaptureModeGlobal);
+    EXPECT_OK(device.Add(*add, 1));
+    hipGraph_t graph = nullptr;
+    EXPECT_HIP(StreamEndCapture, stream, &graph);
+    add.reset();
+    EXPECT_HIP(GraphDestroy, graph);
+    EXPECT_OK(device.executor->SynchronizeAllActivity());
+    EXPECT_EQ(device.executor->GetModuleStatistics().references, 1);
+  });
+}
+
 TEST(RocmGraphs, BranchesBecomeOneLine) {
   const Device device;
   const auto stream =

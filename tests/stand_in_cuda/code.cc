@@ -27,6 +27,7 @@ std::set<std::string> KernelNames(const images::ImageInfo& info) {
   std::set<std::string> names;
   for (const images::KernelInfo& kernel : info.kernels)
     names.insert(kernel.name);
+  names.erase(kBarrierKernel);
   return names;
 }
 
@@ -85,6 +86,8 @@ CUresult ReadCubin(const char* image, Code& code) {
 
 // Of all instructions, it refuses only `no_such_instruction`.
 CUresult ReadPtx(std::string_view text, Code& code, const ErrorLog& log) {
+  if (std::getenv("CUDA_DISABLE_PTX_JIT") != nullptr)
+    return CUDA_ERROR_JIT_COMPILATION_DISABLED;
   code.bytes = text;
   const auto header = images::ReadPtxHeader(text);
   if (!header.ok()) return CUDA_ERROR_INVALID_IMAGE;

@@ -13,6 +13,9 @@
 namespace stream_executor::inline v1::stand_in_cuda {
 
 // It borrows the caller's image.
+// The backend adds it to the PTX that it rewrites. It has no twin.
+inline constexpr char kBarrierKernel[] = "streamexec_barrier";
+
 struct Code {
   uint32_t StaticSharedBytes(const std::string& kernel) const;
   // Whether a kernel's PTX waits for the kernels before it.

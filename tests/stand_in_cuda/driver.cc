@@ -31,7 +31,7 @@ struct Given {
 
 struct State {
   std::mutex mutex;
-  std::map<std::string_view, FunctionInfo> functions;
+  std::multimap<std::string_view, FunctionInfo> functions;  // Of all versions.
 
   uintptr_t next_handle = 0x1000;
   std::unordered_map<uintptr_t, Object*> objects;
@@ -139,7 +139,7 @@ void Violation(std::string_view message) {
 int DriverVersion() { return std::atoi(Pose().data()); }
 
 FunctionInfo& AddFunction(const FunctionInfo& function) {
-  return TheState().functions.emplace(function.name, function).first->second;
+  return TheState().functions.emplace(function.name, function)->second;
 }
 
 CUresult Dispatch(FunctionInfo& function, absl::FunctionRef<CUresult()> body) {
@@ -255,10 +255,12 @@ extern "C" CUresult cuGetProcAddress_v2(const char* name, void** address,
                                         CUdriverProcAddressQueryResult* query) {
   if (Pose() == "stub") return CUDA_ERROR_STUB_LIBRARY;
   if (version > DriverVersion()) return CUDA_ERROR_INVALID_VALUE;
-  const auto found = TheState().functions.find(name);
-  const bool exists =
-      found != TheState().functions.end() && found->second.version == version;
-  *address = exists ? found->second.address : nullptr;
+  *address = nullptr;
+  for (auto [each, end] = TheState().functions.equal_range(name); each != end;
+       ++each) {
+    if (each->second.version == version) *address = each->second.address;
+  }
+  const bool exists = *address != nullptr;
   if (query != nullptr) {
     *query = exists ? CU_GET_PROC_ADDRESS_SUCCESS
                     : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;

@@ -111,6 +111,26 @@ CUresult Run(const Graph& graph, const Context& context) {
   return CUDA_SUCCESS;
 }
 
+// On an H200, two of them side by side in a loop's body can hang the device.
+void CheckConditionalsAreOrdered(const Graph& body) {
+  std::unordered_map<uintptr_t, const Node*> nodes;
+  uintptr_t previous = 0;
+  for (const auto& node : body.nodes) {
+    nodes[node->id] = node.get();
+    if (node->step.type != CU_GRAPH_NODE_TYPE_CONDITIONAL) continue;
+    std::set<uintptr_t> ancestors = {0};
+    for (std::vector<uintptr_t> open = node->after; !open.empty();) {
+      const Node& earlier = *nodes.at(open.back());
+      open.pop_back();
+      if (ancestors.insert(earlier.id).second)
+        open.insert(open.end(), earlier.after.begin(), earlier.after.end());
+    }
+    if (!ancestors.contains(std::exchange(previous, node->id)))
+      Violation(
+          "a loop's body has two conditional nodes with no path between them");
+  }
+}
+
 CUresult Index(Graph& graph, Instance& instance) {
   for (const auto& node : graph.nodes) {
     instance.nodes[node->id] = node.get();
@@ -118,6 +138,7 @@ CUresult Index(Graph& graph, Instance& instance) {
     for (const auto& body : node->bodies) {
       if (Holds(*body, CU_GRAPH_NODE_TYPE_HOST))
         return CUDA_ERROR_INVALID_VALUE;
+      if (node->loops) CheckConditionalsAreOrdered(*body);
       CHECK_RESULT(Index(*body, instance));
     }
   }
@@ -186,6 +207,21 @@ DRIVER_FUNCTION(GraphDestroyNode, 10000, kInContext | kDestroys,
   std::erase(node->graph->nodes, node);
   for (const auto& other : node->graph->nodes)
     std::erase(other->after, node->id);
+  return CUDA_SUCCESS;
+}
+
+DRIVER_FUNCTION(GraphGetNodes, 10000, kInContext, CUgraph graph,
+                CUgraphNode* handles, size_t* count) {
+  const auto& nodes = Get<Graph>(graph)->nodes;
+  *count = handles == nullptr ? nodes.size() : std::min(*count, nodes.size());
+  for (size_t i = 0; handles != nullptr && i < *count; ++i)
+    handles[i] = reinterpret_cast<CUgraphNode>(nodes[i]->handle);
+  return CUDA_SUCCESS;
+}
+
+DRIVER_FUNCTION(GraphNodeGetType, 10000, kInContext, CUgraphNode node,
+                CUgraphNodeType* type) {
+  *type = Get<Node>(node)->step.type;
   return CUDA_SUCCESS;
 }
 

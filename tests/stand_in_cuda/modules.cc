@@ -220,11 +220,25 @@ CUresult CheckAttribute(const CUlaunchAttribute& attribute,
 
 DRIVER_FUNCTION(LaunchKernelEx, 11060, kInContext, const CUlaunchConfig* c,
                 CUfunction function, void** arguments, void** extra) {
-  for (unsigned i = 0; i < c->numAttrs; ++i)
-    CHECK_RESULT(CheckAttribute(c->attrs[i], *c, *Get<Function>(function)));
-  return LaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ,
-                      c->blockDimX, c->blockDimY, c->blockDimZ,
-                      c->sharedMemBytes, c->hStream, arguments, extra);
+  CUevent early_event = nullptr;
+  for (const CUlaunchAttribute& attribute :
+       absl::MakeSpan(c->attrs, c->numAttrs)) {
+    if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT) {
+      early_event = attribute.value.programmaticEvent.event;
+    } else if (attribute.id ==
+               CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) {
+      if (EndsWithEarlySignal(c->hStream))
+        Violation(
+            "a caller's kernel would start before a rewritten one has ended");
+    } else {
+      CHECK_RESULT(CheckAttribute(attribute, *c, *Get<Function>(function)));
+    }
+  }
+  CHECK_RESULT(LaunchKernel(function, c->gridDimX, c->gridDimY, c->gridDimZ,
+                            c->blockDimX, c->blockDimY, c->blockDimZ,
+                            c->sharedMemBytes, c->hStream, arguments, extra));
+  return early_event == nullptr ? CUDA_SUCCESS
+                                : RecordProgrammatic(early_event, c->hStream);
 }
 
 uint64_t WordAt(const void* address) {
@@ -281,6 +295,10 @@ CUresult MakeLaunch(const CUDA_KERNEL_NODE_PARAMS& launch, Step& step) {
       launch.gridDimZ > kMaxGridHeight ||
       launch.sharedMemBytes > function->max_dynamic_bytes)
     return CUDA_ERROR_INVALID_VALUE;
+  if (function->name == kBarrierKernel) {
+    step = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
+    return CUDA_SUCCESS;
+  }
   if (function->twin == nullptr && function->name != kSetCondition)
     Violation("the kernel " + function->name + " has no host twin");
 

@@ -81,7 +81,7 @@ extern "C" nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count,
   std::vector<std::string> defines;
   for (int i = 0; i < count; ++i) {
     if (const std::string_view option = options[i];
- option.starts_with("-D") || option.starts_with("-I"))
+        option.starts_with("-D") || option.starts_with("-I"))
       defines.emplace_back(options[i]);
   }
   const absl::Status status = AddTwin(OutputOf(program), source, defines);

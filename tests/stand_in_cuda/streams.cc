@@ -85,6 +85,8 @@ struct Stream : Object {
   const std::shared_ptr<Queue> queue = std::make_shared<Queue>();
   std::shared_ptr<Capture> capture;
   std::vector<CUgraphNode> last_nodes;
+  bool has_programmatic_edge = false;  // From one of those.
+  bool signalled = false;              // The last step outside a capture did.
 };
 
 namespace {
@@ -97,6 +99,7 @@ struct Event : Object {
   // Instead of a marker, if it was last recorded in a capture.
   std::shared_ptr<Capture> capture;
   std::vector<CUgraphNode> nodes;
+  bool programmatic = false;
 };
 
 std::shared_ptr<Stream> GetStream(CUstream handle) {
@@ -197,6 +200,7 @@ DRIVER_FUNCTION(EventRecord, 2000, kInContext, CUevent event_handle,
   if (stream->capturing()) {
     event->capture = stream->capture;
     event->nodes = stream->last_nodes;
+    event->programmatic = false;
     return CUDA_SUCCESS;
   }
   stream->Push({});
@@ -245,6 +249,7 @@ CUresult JoinCapture(Stream& stream, const Event& event) {
   }
   if (stream.capture != event.capture)
     return Break(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_MERGE);
+  stream.has_programmatic_edge |= event.programmatic;
   for (const CUgraphNode node : event.nodes) {
     if (std::ranges::count(stream.last_nodes, node) == 0)
       stream.last_nodes.push_back(node);
@@ -320,12 +325,15 @@ DRIVER_FUNCTION(StreamIsCapturing, 10000, kInContext, CUstream handle,
   return CUDA_SUCCESS;
 }
 
-DRIVER_FUNCTION(StreamGetCaptureInfo, 11030, kInContext, CUstream handle,
-                CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
-                const CUgraphNode** nodes, size_t* count) {
+CUresult GetCaptureEdges(CUstream handle, CUstreamCaptureStatus* status,
+                         cuuint64_t* id, CUgraph* graph,
+                         const CUgraphNode** nodes,
+                         const CUgraphEdgeData** edges, size_t* count) {
   StreamIsCapturing(handle, status);
   if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return CUDA_SUCCESS;
   const auto stream = GetStream(handle);
+  if (edges == nullptr && stream->has_programmatic_edge)
+    return CUDA_ERROR_LOSSY_QUERY;
   *id = stream->capture->graph->handle;
   *graph = reinterpret_cast<CUgraph>(*id);
   *nodes = stream->last_nodes.data();
@@ -333,12 +341,25 @@ DRIVER_FUNCTION(StreamGetCaptureInfo, 11030, kInContext, CUstream handle,
   return CUDA_SUCCESS;
 }
 
+[[maybe_unused]] const bool kGetCaptureEdges =
+    Entry<PFN_cuStreamGetCaptureInfo_v12030, GetCaptureEdges>::Add(
+        "cuStreamGetCaptureInfo", 12030, kInContext);
+
+DRIVER_FUNCTION(StreamGetCaptureInfo, 11030, kInContext, CUstream handle,
+                CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph,
+                const CUgraphNode** nodes, size_t* count) {
+  return GetCaptureEdges(handle, status, id, graph, nodes, nullptr, count);
+}
+
 DRIVER_FUNCTION(StreamUpdateCaptureDependencies, 11030, kInContext,
                 CUstream handle, CUgraphNode* nodes, size_t count,
                 unsigned flags) {
   const auto stream = GetStream(handle);
   if (!stream->capturing()) return CUDA_ERROR_ILLEGAL_STATE;
-  if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES) stream->last_nodes.clear();
+  if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES) {
+    stream->last_nodes.clear();
+    stream->has_programmatic_edge = false;
+  }
   stream->last_nodes.insert(stream->last_nodes.end(), nodes, nodes + count);
   return CUDA_SUCCESS;
 }
@@ -348,6 +369,7 @@ DRIVER_FUNCTION(StreamUpdateCaptureDependencies, 11030, kInContext,
 CUresult Submit(CUstream handle, Step step) {
   const auto stream = GetStream(handle);
   if (!stream->capturing()) {
+    stream->signalled = step.waits_by_itself;
     stream->Push(std::move(step.work));
     return CUDA_SUCCESS;
   }
@@ -355,6 +377,21 @@ CUresult Submit(CUstream handle, Step step) {
   const Node& node =
       stream->capture->graph->Add(std::move(step), stream->last_nodes);
   stream->last_nodes = {reinterpret_cast<CUgraphNode>(node.handle)};
+  stream->has_programmatic_edge = false;
+  return CUDA_SUCCESS;
+}
+
+bool EndsWithEarlySignal(CUstream handle) {
+  const auto stream = GetStream(handle);
+  if (!stream->capturing()) return stream->signalled;
+  return std::ranges::any_of(stream->last_nodes, [](CUgraphNode node) {
+    return Get<Node>(node)->step.waits_by_itself;
+  });
+}
+
+CUresult RecordProgrammatic(CUevent event, CUstream stream) {
+  CHECK_RESULT(EventRecord(event, stream));
+  Get<Event>(event)->programmatic = true;
   return CUDA_SUCCESS;
 }
 

@@ -21,6 +21,11 @@ struct Marker {
 // Queues a step, or adds it to the stream's capture.
 CUresult Submit(CUstream stream, Step step);
 bool IsCapturing(CUstream stream);
+// Whether the stream's last work is a kernel that lets the next one start
+// early.
+bool EndsWithEarlySignal(CUstream stream);
+// In a capture, a wait for such an event is an edge of another kind.
+CUresult RecordProgrammatic(CUevent event, CUstream stream);
 
 std::shared_ptr<const Marker> LastMarker(CUstream stream);
 void AwaitMarker(const Marker& marker);

@@ -1,11 +1,16 @@
 #include "stream_executor/tools/command/command.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
+#include <exception>
 #include <new>
 #include <string>
 #include <vector>
 
+#include "absl/base/no_destructor.h"
 #include "absl/log/globals.h"
 #include "absl/log/initialize.h"
 #include "stream_executor/platform/base/status_macros.h"
@@ -15,13 +20,6 @@
 
 namespace stream_executor::inline v1::tools {
 namespace {
-
-enum ExitStatus : int {
-  kSuccess = 0,
-  kResultsDiffer = 1,
-  kBadInput = 2,
-  kDeviceFailed = 3,
-};
 
 ExitStatus ExitStatusFor(const absl::Status& error) {
   switch (error.code()) {
@@ -49,17 +47,49 @@ Verdict Invoke(const std::vector<std::string>& words, ConformCommand conform,
   return absl::ResourceExhaustedError("out of host memory");
 }
 
+// Or the next file to be opened would get what is meant for that stream.
+void FillClosedStandardStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // Read-only, so that writing the report still fails.
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDONLY);
+  }
+}
+
+// Memory can run out in a destructor or on another thread, where nothing can
+// catch it.
+void ReportUncaughtOutOfMemory(Console& console) {
+  static Console* const kConsole = &console;
+  static const std::terminate_handler kUsual = std::get_terminate();
+  std::set_terminate([] {
+    try {
+      if (const auto error = std::current_exception())
+        std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      kConsole->PrintOutOfMemory(kDeviceFailed);
+      _exit(kDeviceFailed);
+    } catch (
+        ...) {  // NOLINT(bugprone-empty-catch): the usual handler reports it.
+    }
+    kUsual();
+  });
+}
+
 }  // namespace
 
 int Main(int argc, char** argv, ConformCommand conform) {
   const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+  FillClosedStandardStreams();
   absl::InitializeLog();
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
   // Past a limit on file size, a write then fails and can be cleaned up.
   std::signal(SIGXFSZ, SIG_IGN);
   const auto flags_end = std::ranges::find(words, "--");
-  Console console(std::find(words.begin(), flags_end, "--json") != flags_end);
+  static absl::NoDestructor<Console> lasting(
+      std::find(words.begin(), flags_end, "--json") != flags_end);
+  Console& console = *lasting;
+  ReportUncaughtOutOfMemory(console);
   const Verdict verdict = Invoke(words, conform, console);
+  console.ClearProgress();
   if (verdict.ok()) return *verdict ? kSuccess : kResultsDiffer;
   const ExitStatus exit_status = ExitStatusFor(verdict.status());
   console.PrintError(verdict.status().message(), exit_status);

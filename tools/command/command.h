@@ -7,6 +7,13 @@
 
 namespace stream_executor::inline v1::tools {
 
+enum ExitStatus : int {
+  kSuccess = 0,
+  kResultsDiffer = 1,
+  kBadInput = 2,
+  kDeviceFailed = 3,
+};
+
 // Gives the exit status. With a null `conform`, there is no such subcommand.
 int Main(int argc, char** argv, ConformCommand conform);
 

@@ -29,6 +29,7 @@ struct RunFlags {
   std::string trace_file;
   std::string graph_file;
   uint64_t repeat = 0;
+  uint64_t timeout_seconds = 0;  // No limit.
   bool in_order = false;
   bool overlap = false;
   bool check = false;

@@ -10,6 +10,7 @@
 #include "stream_executor/tools/command/commands.h"
 #include "stream_executor/tools/command/difference_report.h"
 #include "stream_executor/tools/command/inputs.h"
+#include "stream_executor/tools/command/watchdog.h"
 #include "stream_executor/tools/plan/lockstep.h"
 #include "stream_executor/tools/with_context.h"
 
@@ -48,6 +49,8 @@ Verdict ComparePlatforms(const CompareFlags& flags, Console& console) {
 
   console.SetProgress("loading the plan");
   const std::string path = plan.path;
+  Watchdog watchdog(console, path, executors);
+  SE_RETURN_IF_ERROR(watchdog.Start());
   const absl::StatusOr<LockstepResult> result =
       RunInLockstep(std::move(plan), executors, [&](const Plan::Step& step) {
         console.SetProgress("comparing " + step.place);

@@ -95,7 +95,7 @@ Console::Console(bool json) : json_(json), output_(STDOUT_FILENO) {
 Console::~Console() = default;
 
 void Console::Write(std::string_view text) {
-  progress_.reset();
+  ClearProgress();
   std::fflush(stdout);  // What kernels printed comes first.
   if (const std::error_code error = WriteAll(output_, text)) {
     status_.Update(absl::FailedPreconditionError(
@@ -112,7 +112,7 @@ void Console::PrintJson(const Json& value) {
 }
 
 void Console::PrintError(std::string_view message, int exit_status) {
-  progress_.reset();
+  ClearProgress();
   WriteAll(STDERR_FILENO,
            absl::StrCat(Styled("streamexec:", Style::kBad, STDERR_FILENO), " ",
                         Printable(absl::StripTrailingAsciiWhitespace(message)),
@@ -120,9 +120,24 @@ void Console::PrintError(std::string_view message, int exit_status) {
   PrintJson({{"ok", false}, {"error", message}, {"exit_status", exit_status}});
 }
 
+void Console::PrintOutOfMemory(int exit_status) const {
+  WriteAll(STDERR_FILENO, "streamexec: out of host memory\n");
+  if (!json_) return;
+  dprintf(output_,
+          R"({"ok": false, "error": "out of host memory", "exit_status": %d})"
+          "\n",
+          exit_status);
+}
+
+void Console::ClearProgress() {
+  const absl::MutexLock lock(&mutex_);
+  progress_.reset();
+}
+
 void Console::SetProgress(std::string text) {
   static const bool kShown = IsTerminal(STDERR_FILENO);
   if (!kShown) return;
+  const absl::MutexLock lock(&mutex_);
   if (progress_ == nullptr) progress_ = std::make_unique<Progress>();
   progress_->Set(std::move(text));
 }

@@ -2,7 +2,8 @@
 // progress to standard error.
 //
 // Control characters in text are shown as escapes, so a name in a plan can't
-// drive the terminal. Thread-compatible.
+// drive the terminal. Any thread may print an error; the rest is
+// thread-compatible.
 
 #ifndef STREAM_EXECUTOR_TOOLS_COMMAND_CONSOLE_H_
 #define STREAM_EXECUTOR_TOOLS_COMMAND_CONSOLE_H_
@@ -13,6 +14,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/synchronization/mutex.h"
 #include "stream_executor/platform/base/json.h"
 
 namespace stream_executor::inline v1::tools {
@@ -37,9 +39,13 @@ class Console {
   // Prints the message in both modes, and with `json` also as the result.
   void PrintError(std::string_view message, int exit_status);
 
+  // The same for one error, without allocating.
+  void PrintOutOfMemory(int exit_status) const;
+
   // At a terminal, shows what is going on once the work has taken a while. The
   // next output clears it.
   void SetProgress(std::string text);
+  void ClearProgress();
 
   // An error if some of the report couldn't be written.
   const absl::Status& status() const { return status_; }
@@ -52,7 +58,8 @@ class Console {
   bool json_;
   int output_;
   absl::Status status_;
-  std::unique_ptr<Progress> progress_;
+  absl::Mutex mutex_;
+  std::unique_ptr<Progress> progress_ ABSL_GUARDED_BY(mutex_);
 };
 
 // "3 kernels"

@@ -125,6 +125,8 @@ void AddRun(CLI::App& app, RunFlags& flags) {
           "Save the written buffers, as NAME.npy");
   AddCount(app, "--repeat", "N", flags.repeat,
            "Time N more runs, in batches of 20");
+  AddCount(app, "--timeout", "SECONDS", flags.timeout_seconds,
+           "Give up if the runs take longer in all");
   app.add_flag("--in-order", flags.in_order,
                "Launch one by one, with no graph");
   app.add_flag("--overlap", flags.overlap,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -15,6 +16,7 @@
 #include "stream_executor/tools/command/commands.h"
 #include "stream_executor/tools/command/difference_report.h"
 #include "stream_executor/tools/command/inputs.h"
+#include "stream_executor/tools/command/watchdog.h"
 #include "stream_executor/tools/plan/loaded_plan.h"
 #include "stream_executor/tools/with_context.h"
 
@@ -110,7 +112,8 @@ absl::StatusOr<Timing> TimeRuns(LoadedPlan& loaded, uint64_t runs,
 }
 
 absl::StatusOr<RunReport> RunOn(StreamExecutor& executor, const Plan& plan,
-                                const RunFlags& flags, Console& console) {
+                                const RunFlags& flags, Watchdog& watchdog,
+                                Console& console) {
   RunReport report;
   report.platform = executor.GetPlatform()->Name();
   report.ordinal = executor.device_ordinal();
@@ -132,6 +135,7 @@ absl::StatusOr<RunReport> RunOn(StreamExecutor& executor, const Plan& plan,
   }
 
   console.SetProgress(absl::StrCat("running on ", executor.name()));
+  watchdog.SetTimeout(flags.timeout_seconds);
   start = absl::Now();
   SE_RETURN_IF_ERROR(loaded.Run());
   SE_RETURN_IF_ERROR(loaded.Wait());
@@ -269,10 +273,15 @@ Verdict Run(const RunFlags& flags, Console& console) {
                       OpenExecutor(flags, own, console));
   if (!flags.out_folder.empty())
     SE_RETURN_IF_ERROR(MakeFolder(flags.out_folder));
-  absl::StatusOr<RunReport> report = RunOn(*executor, plan, flags, console);
+  std::optional<Watchdog> watchdog(std::in_place, console, plan.path,
+                                   std::vector{executor});
+  SE_RETURN_IF_ERROR(watchdog->Start());
+  absl::StatusOr<RunReport> report =
+      RunOn(*executor, plan, flags, *watchdog, console);
   SE_RETURN_IF_ERROR(
       WithContext(plan.path, WithItsStep(report.status(), plan, *executor)));
   if (own != nullptr) SE_RETURN_IF_ERROR(FinishLayers(*own, *report));
+  watchdog.reset();
   own.reset();
 
   const bool ok = std::ranges::none_of(report->checks, [](const auto& check) {

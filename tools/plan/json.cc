@@ -122,7 +122,9 @@ class JsonDocument::Builder : public rapidjson::BaseReaderHandler<> {
 
   bool AddNode(Kind kind, std::string_view text) {
     if (text.size() > kMaxJsonTokenBytes)
-      return RefuseHere(absl::StrCat(kind == Kind::kString ? "a string" : "a number", " is longer than the limit of 1 MiB"));
+      return RefuseHere(
+          absl::StrCat(kind == Kind::kString ? "a string" : "a number",
+                       " is longer than the limit of 1 MiB"));
     document_.texts_ += static_cast<char>(kind);
     document_.texts_ += text;
     document_.nodes_.push_back(

@@ -28,7 +28,7 @@
 namespace stream_executor::inline v1::tools {
 
 inline constexpr size_t kMaxJsonBytes = size_t{128} << 20;
-inline constexpr size_t kMaxJsonDepth = 128;
+inline constexpr size_t kMaxJsonDepth = 256;
 inline constexpr size_t kMaxJsonItems = 1'000'000;  // In one array or object.
 inline constexpr size_t kMaxJsonTokenBytes = size_t{1} << 20;
 

@@ -113,7 +113,7 @@ TEST(Json, DepthIsLimited) {
                                "p");
   };
   EXPECT_TRUE(nested(kMaxJsonDepth).ok());
-  EXPECT_TRUE(FailsWith(nested(kMaxJsonDepth + 1), "limit of 128 levels"));
+  EXPECT_TRUE(FailsWith(nested(kMaxJsonDepth + 1), "limit of 256 levels"));
 }
 
 TEST(Numbers, IntegersAreExactInEveryNotation) {

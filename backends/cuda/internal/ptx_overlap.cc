@@ -21,9 +21,10 @@ using images::PtxFunction;
 using images::PtxOutline;
 
 // Unguarded and first in the entry, so that every thread waits. The order of
-// kernels is then transitive: none can end before those it depends on.
+// kernels is then transitive: none can end before those it depends on. The
+// wait comes before the signal, so only one kernel of a chain waits at a time.
 constexpr std::string_view kOpening =
-    "{ griddepcontrol.launch_dependents; griddepcontrol.wait;";
+    "{ griddepcontrol.wait; griddepcontrol.launch_dependents;";
 
 constexpr images::PtxVersion kFirstVersion = {
     7, 8};  // With griddepcontrol and sm_90.
@@ -77,9 +78,12 @@ absl::StatusOr<OverlapPtx> RewritePtxForOverlap(std::string_view ptx) {
   const bool calls_are_safe = EveryCallIsSafe(outline);
   OverlapPtx result;
   std::vector<Edit> edits;
+  const std::string barrier =
+      absl::StrCat("} .visible .entry ", kBarrierKernel, "() { ret; }");
   for (const PtxFunction& function : outline.functions) {
     if (module_is_safe && function.is_entry && !function.open_brace.empty() &&
         !function.reads_launch_cache && (calls_are_safe || !function.calls)) {
+      if (edits.empty()) edits.push_back({function.close_brace, barrier});
       result.entries.emplace_back(function.name);
       edits.push_back({function.open_brace, kOpening});
     }

@@ -1,8 +1,8 @@
 // Rewrites PTX so that a kernel can be launched while the one before it still
 // runs (programmatic dependent launch, compute capability 9.0 and later).
 //
-// A rewritten entry first lets its dependents launch, then waits until the
-// kernels that it depends on have finished and their writes are visible. So an
+// A rewritten entry first waits until the kernels that it depends on have
+// finished and their writes are visible, then lets its dependents launch. So an
 // edge between two kernels may be programmatic exactly when the *later* one was
 // rewritten. The earlier one may be any kernel, even one that signals early by
 // itself, because the wait is for its end and not for its signal.
@@ -21,6 +21,9 @@ namespace stream_executor::inline v1::cuda {
 // PTX for targets before sm_70 is left as it is, since its warps behave
 // differently once the target is raised.
 inline constexpr int kFirstMajorToRewrite = 7;
+
+// An entry that does nothing, which every rewritten module gains.
+inline constexpr char kBarrierKernel[] = "streamexec_barrier";
 
 struct OverlapPtx {
   // The new text, with the same line numbers and no final NUL. Its target is at

@@ -14,7 +14,8 @@ using Names = std::vector<std::string>;
 
 constexpr char kHeader[] = ".version 8.0 .target sm_90a ";
 constexpr char kOpening[] =
-    "{ griddepcontrol.launch_dependents; griddepcontrol.wait;";
+    "{ griddepcontrol.wait; griddepcontrol.launch_dependents;";
+constexpr char kBarrier[] = " .visible .entry streamexec_barrier() { ret; }";
 
 OverlapPtx Rewrite(const std::string& body) {
   return RewritePtxForOverlap(kHeader + body).value();
@@ -24,8 +25,8 @@ TEST(PtxOverlap, WaitsBeforeAnyLabelOrSignalOfTheEntrysOwn) {
   const std::string rest = "L: griddepcontrol.launch_dependents; bra L; }";
   const OverlapPtx result = Rewrite(".entry k() .maxntid 32 {" + rest);
   EXPECT_EQ(result.entries, Names{"k"});
-  EXPECT_EQ(result.text,
-            kHeader + std::string(".entry k() .maxntid 32 ") + kOpening + rest);
+  EXPECT_EQ(result.text, kHeader + std::string(".entry k() .maxntid 32 ") +
+                             kOpening + rest + kBarrier);
 }
 
 TEST(PtxOverlap, ReadOnlyLoadsBecomeOrdinaryInEverySpelling) {
@@ -44,7 +45,7 @@ TEST(PtxOverlap, ReadOnlyLoadsBecomeOrdinaryInEverySpelling) {
     EXPECT_EQ(
         Rewrite(".func f() {" + before + "} .entry k() {" + before + "}").text,
         kHeader + (".func f() {" + after + "} .entry k() ") + kOpening + after +
-            "}");
+            "}" + kBarrier);
   }
 }
 
@@ -79,7 +80,8 @@ TEST(PtxOverlap, PointerIntoConstantMemoryRulesOutEveryEntry) {
 TEST(PtxOverlap, RaisesTheTargetAndVersionOnlyAsFarAsNeeded) {
   EXPECT_EQ(
       RewritePtxForOverlap(".version 7.0 .target sm_80 .entry k {}")->text,
-      std::string(".version 7.8 .target sm_90 .entry k ") + kOpening + "}");
+      std::string(".version 7.8 .target sm_90 .entry k ") + kOpening + "}" +
+          kBarrier);
   EXPECT_TRUE(RewritePtxForOverlap(".version 8.7 .target sm_100 .entry k {}")
                   ->text.starts_with(".version 8.7 .target sm_100 "));
 }

@@ -62,13 +62,17 @@ BlockLoop::BlockLoop()
       parts_(pool_.cores()) {}
 
 BlockLoop& BlockLoop::ForThisThread() {
-  if (own_loop == nullptr) own_loop = TakeLoop();
+  if (own_loop == nullptr) {
+    own_loop = TakeLoop();
+    own_loop->running_.Claim();
+  }
   return *own_loop;
 }
 
 void BlockLoop::RunBlocks(const Work& work, Fault& fault, uint64_t first,
                           uint64_t end) {
   if (fault.raised()) return;
+  running_.Set(work.routine->name);
   try {
     if (work.scratch_size != 0 && scratch_ == nullptr) {
       scratch_ = std::make_unique_for_overwrite<Scratch>();
@@ -89,6 +93,7 @@ void BlockLoop::RunBlocks(const Work& work, Fault& fault, uint64_t first,
   } catch (...) {
     fault.Raise(*work.routine, "it threw an exception");
   }
+  running_.Set(nullptr);
 }
 
 void BlockLoop::Run(const Work& work, const Job& job) {

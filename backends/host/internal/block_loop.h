@@ -12,6 +12,7 @@
 #include "stream_executor/backends/host/internal/thread_pool.h"
 #include "stream_executor/backends/host/internal/waiting.h"
 #include "stream_executor/backends/host/internal/work.h"
+#include "stream_executor/platform/base/running_kernel.h"
 
 namespace stream_executor::inline v1::host {
 
@@ -50,6 +51,7 @@ class BlockLoop final : public WorkSource {
   ThreadPool& pool_;
   std::vector<Part> parts_;
   std::unique_ptr<Scratch> scratch_;
+  internal::RunningKernel running_;
 
   // Odd while the loop is open. Only then may helpers read the plain fields.
   alignas(kCacheLine) std::atomic<uint64_t> serial_ = 0;

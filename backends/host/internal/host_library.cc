@@ -8,14 +8,18 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstddef>
 #include <cstring>
+#include <fstream>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "stream_executor/platform/base/shared_library.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/elf.h"
 
@@ -112,32 +116,54 @@ absl::Status WeakenUniqueSymbols(int file, const images::ElfFile& elf,
 
 // dlopen returns the library that it already has under a path, and descriptor
 // numbers come back. So the path also spells the file's inode number, in steps
-// that lead nowhere. It names the process by number for a debugger's sake.
+// that lead nowhere. It names this thread by number: a debugger reads the path
+// too, and the main thread may have ended.
 absl::StatusOr<std::string> UniquePath(int file) {
   struct stat status = {};
   if (fstat(file, &status) != 0) return SystemError("fstat");
-  std::array<char, 32> process = {};
-  if (readlink("/proc/self", process.data(), process.size() - 1) < 0) {
+  std::array<char, 64> thread = {};
+  if (readlink("/proc/thread-self", thread.data(), thread.size() - 1) < 0) {
     return absl::FailedPreconditionError(
         "host modules load through /proc, which isn't mounted");
   }
-  std::string path = absl::StrCat("/proc/", process.data(), "/fd/");
+  std::string path = "/proc/";
   for (ino_t bits = status.st_ino; bits != 0; bits /= 2) {
     path += bits % 2 == 0 ? "/" : "./";
   }
-  return absl::StrCat(path, file);
+  return absl::StrCat(path, thread.data(), "/fd/", file);
+}
+
+std::atomic<int> live_libraries = 0;
+
+// A module takes five of the process's mappings, and the program needs some
+// too.
+absl::Status CheckRoomForLibrary() {
+  static const int kMaxLibraries = [] {
+    int mappings = 0;
+    return (std::ifstream("/proc/sys/vm/max_map_count") >> mappings ? mappings
+                                                                    : 65530) /
+           6;
+  }();
+  if (live_libraries < kMaxLibraries) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      absl::StrCat("the limit of ", kMaxLibraries,
+                   " loaded host modules is reached; unload some, or raise "
+                   "vm.max_map_count"));
 }
 
 absl::StatusOr<void*> Open(const images::ElfFile& elf,
                            absl::Span<const images::ElfSymbol> symbols) {
+  SE_RETURN_IF_ERROR(CheckRoomForLibrary());
   const int file = memfd_create("streamexec-module", MFD_CLOEXEC);
   if (file < 0) return SystemError("memfd_create");
   const absl::Cleanup close_file = [file] { close(file); };
   SE_RETURN_IF_ERROR(WriteAt(file, elf.bytes, 0));
   SE_RETURN_IF_ERROR(WeakenUniqueSymbols(file, elf, symbols));
   SE_ASSIGN_OR_RETURN(const std::string path, UniquePath(file));
-  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle != nullptr) return handle;
+  if (void* handle = internal::OpenLibrary(path)) {
+    ++live_libraries;
+    return handle;
+  }
   return absl::InvalidArgumentError(
       absl::StrCat("the dynamic linker refused it: ",
                    absl::StrReplaceAll(
@@ -145,15 +171,16 @@ absl::StatusOr<void*> Open(const images::ElfFile& elf,
 }
 
 // dlsym also searches the libraries that the object needs.
-const SeHostModule* FindOwnModule(void* handle, const link_map* own) {
-  void* symbol = dlsym(handle, SE_HOST_MODULE_SYMBOL);
-  Dl_info info = {};
-  void* owner = nullptr;
-  if (symbol == nullptr ||
-      dladdr1(symbol, &info, &owner, RTLD_DL_LINKMAP) == 0 || owner != own) {
-    return nullptr;
-  }
-  return static_cast<const SeHostModule*>(symbol);
+const SeHostModule* FindOwnModule(void* handle, const images::ElfFile& elf,
+                                  uintptr_t base) {
+  const void* symbol = dlsym(handle, SE_HOST_MODULE_SYMBOL);
+  const auto holds_it = [&](const images::ElfSegment& segment) {
+    return reinterpret_cast<uintptr_t>(symbol) - base - segment.address <
+           segment.size;
+  };
+  return std::ranges::any_of(elf.segments, holds_it)
+             ? static_cast<const SeHostModule*>(symbol)
+             : nullptr;
 }
 
 bool IsWritableData(const images::ElfFile& elf,
@@ -293,7 +320,11 @@ absl::Status HostLibrary::Kernel::Run(const HostLaunch& launch,
       absl::StrCat("kernel '", name, "' failed: ", error));
 }
 
-void HostLibrary::Close::operator()(void* handle) const { dlclose(handle); }
+void HostLibrary::Close::operator()(void* handle) const {
+  --live_libraries;
+  if (dlclose(handle) != 0)
+    LOG(WARNING) << "can't unload a host module: " << dlerror();
+}
 
 absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(
     std::string_view image, uint32_t max_isa) {
@@ -315,7 +346,7 @@ absl::StatusOr<std::unique_ptr<HostLibrary>> HostLibrary::Load(
   library->handle_.reset(handle);
   link_map* map = nullptr;
   dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&map));
-  const SeHostModule* module = FindOwnModule(handle, map);
+  const SeHostModule* module = FindOwnModule(handle, elf, map->l_addr);
   if (module == nullptr) return absl::InvalidArgumentError(kNotAModule);
   SE_RETURN_IF_ERROR(
       library->ReadTables(*module, std::min(max_isa, BestHostIsa())));

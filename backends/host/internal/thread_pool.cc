@@ -9,14 +9,13 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <utility>
 
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
 #include "stream_executor/platform/base/cpu_limits.h"
 #include "stream_executor/platform/base/environment.h"
+#include "stream_executor/platform/base/thread.h"
 
 namespace stream_executor::inline v1::host {
 namespace {
@@ -46,34 +45,22 @@ void SetFloatMode(uint32_t /*mode*/) {}
 bool IsDefault(uint32_t /*mode*/) { return true; }
 #endif
 
-// The thread takes none of the program's signals, and may run wherever the
-// process may, even if its creator is pinned.
+// Not a std::thread, whose stack may be too small for a kernel.
 template <void (ThreadPool::*kMain)()>
 bool StartThread(ThreadPool* pool) {
   const auto main = [](void* argument) -> void* {
-    pthread_setname_np(pthread_self(), "streamexec-host");
-    std::array<cpu_set_t, 8> mask = {};
-    if (sched_getaffinity(getpid(), sizeof(mask), mask.data()) == 0) {
-      sched_setaffinity(0, sizeof(mask), mask.data());
-    }
-    SetFloatMode(kDefaultFloatMode);
-    (static_cast<ThreadPool*>(argument)->*kMain)();
+    internal::RunAsOwnThread("streamexec-host", [&] {
+      (static_cast<ThreadPool*>(argument)->*kMain)();
+    });
     return nullptr;
   };
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  for (int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGPROF}) {
-    sigdelset(&blocked, own);
-  }
+  const internal::SignalsBlocked blocked;
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
   pthread_attr_setstacksize(&attributes, kStackBytes);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
   pthread_t thread = {};
   const bool started = pthread_create(&thread, &attributes, main, pool) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   pthread_attr_destroy(&attributes);
   return started;
 }

@@ -23,7 +23,7 @@ struct Routine {
   static constexpr float kUnknownCost = -1;
 
   SeHostFunction function = nullptr;
-  std::string_view name;
+  const char* name = "";
   mutable std::atomic<float> nanos_per_thread = kUnknownCost;
 };
 

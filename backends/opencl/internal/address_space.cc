@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::opencl {
 namespace {
@@ -51,10 +52,9 @@ Region::~Region() {
     std::free(pointer);
     return;
   }
-  driver
-      .Enqueue(&OpenClApi::EnqueueUnmapMemObject, device->side_queue(),
-               buffer.get(), pointer)
-      .IgnoreError();
+  internal::WarnOfFailedRelease(
+      driver.Enqueue(&OpenClApi::EnqueueUnmapMemObject, device->side_queue(),
+                     buffer.get(), pointer));
   device->Finish(device->side_queue()).IgnoreError();
 }
 

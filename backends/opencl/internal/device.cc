@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/base/thread.h"
 
 namespace stream_executor::inline v1::opencl {
 namespace {
@@ -29,6 +30,7 @@ absl::StatusOr<Device::SharedContext> ContextOf(const DeviceInfo& info) {
   const absl::MutexLock lock(&contexts.mutex);
   Contexts::Entry& entry = contexts.entries[info.id];
   if (Device::SharedContext context = entry.current.lock()) return context;
+  const internal::SignalHandlersKept handlers;
   const std::array<cl_context_properties, 3> properties = {
       CL_CONTEXT_PLATFORM,
       reinterpret_cast<cl_context_properties>(info.platform), 0};

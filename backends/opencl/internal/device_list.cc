@@ -12,6 +12,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "stream_executor/platform/base/environment.h"
+#include "stream_executor/platform/base/thread.h"
 
 namespace stream_executor::inline v1::opencl {
 namespace {
@@ -96,6 +97,15 @@ void ReadLimits(Properties& properties, DeviceInfo& device) {
       properties.Get<cl_ulong>(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   out.max_threads_per_block =
       properties.Get<size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  // That is only what AMD prefers. Its older drivers don't tell the limit.
+  if (properties.HasExtension("cl_amd_device_attribute_query")) {
+    out.max_threads_per_block = std::max<uint64_t>(
+        out.max_threads_per_block,
+        device.driver
+            .Get<size_t>(&OpenClApi::GetDeviceInfo, device.id,
+                         CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD)
+            .value_or(0));
+  }
   std::vector<size_t> threads =
       properties.List<size_t>(CL_DEVICE_MAX_WORK_ITEM_SIZES);
   threads.resize(3, 1);
@@ -269,6 +279,7 @@ absl::StatusOr<const std::vector<DeviceInfo>*> ListDevices() {
   static const std::vector<DeviceInfo>* found = nullptr;
   const absl::MutexLock lock(&mutex);
   if (found == nullptr) {
+    const internal::SignalHandlersKept handlers;
     SE_ASSIGN_OR_RETURN(std::vector<DeviceInfo> devices, FindDevices());
     found = new std::vector<DeviceInfo>(std::move(devices));
   }

@@ -8,15 +8,16 @@
 namespace stream_executor::inline v1::opencl {
 namespace {
 
-std::shared_ptr<HostWorker> BacklogOf(cl_command_queue queue) {
+std::shared_ptr<internal::Worker> BacklogOf(cl_command_queue queue) {
   ABSL_CONST_INIT static absl::Mutex mutex(absl::kConstInit);
   static auto& backlogs =
-      *new std::map<cl_command_queue, std::weak_ptr<HostWorker>>;
+      *new std::map<cl_command_queue, std::weak_ptr<internal::Worker>>;
   const absl::MutexLock lock(&mutex);
   std::erase_if(backlogs,
                 [](const auto& each) { return each.second.expired(); });
-  std::shared_ptr<HostWorker> backlog = backlogs[queue].lock();
-  if (!backlog) backlogs[queue] = backlog = std::make_shared<HostWorker>();
+  std::shared_ptr<internal::Worker> backlog = backlogs[queue].lock();
+  if (!backlog)
+    backlogs[queue] = backlog = std::make_shared<internal::Worker>();
   return backlog;
 }
 

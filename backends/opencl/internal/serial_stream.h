@@ -8,9 +8,9 @@
 #include <memory>
 
 #include "absl/functional/any_invocable.h"
-#include "stream_executor/backends/opencl/internal/host_worker.h"
 #include "stream_executor/backends/opencl/opencl_stream.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
+#include "stream_executor/platform/base/worker.h"
 
 namespace stream_executor::inline v1::opencl {
 
@@ -46,7 +46,7 @@ class SerialStream final : public internal::StreamInterface {
 
   const std::shared_ptr<OpenClStream> stream_;
   // Shared by all the streams that wrap one queue.
-  const std::shared_ptr<HostWorker> backlog_;
+  const std::shared_ptr<internal::Worker> backlog_;
 };
 
 }  // namespace stream_executor::inline v1::opencl

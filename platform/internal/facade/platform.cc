@@ -11,6 +11,7 @@
 #include "stream_executor/platform/base/environment.h"
 #include "stream_executor/platform/base/process_state.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/thread.h"
 #include "stream_executor/platform/internal/executor_state.h"
 #include "stream_executor/platform/stream_executor.h"
 
@@ -65,6 +66,8 @@ const std::string& Platform::Name() const { return backend_->name(); }
 
 absl::StatusOr<int> Platform::VisibleDeviceCount() {
   SE_RETURN_IF_ERROR(ProcessState::CheckMayCallDriver());
+  // For the sake of the threads that a driver starts.
+  const internal::SignalsBlocked blocked;
   absl::StatusOr<int> count = backend_->DeviceCount();
   if (count.ok() && backend_->has_driver()) ProcessState::WatchForks();
   return count;
@@ -91,6 +94,7 @@ absl::StatusOr<std::unique_ptr<StreamExecutor>> Platform::CreateExecutor(
     int ordinal, const ExecutorOptions& options) {
   SE_RETURN_IF_ERROR(internal::Settings::FromEnvironment().error);
   SE_RETURN_IF_ERROR(CheckOrdinal(*this, ordinal));
+  const internal::SignalsBlocked blocked;
   SE_ASSIGN_OR_RETURN(auto backend, backend_->CreateExecutor(ordinal));
   std::call_once(executors_->watched, [] {
     ProcessState::Watch();

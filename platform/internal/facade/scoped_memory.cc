@@ -22,10 +22,9 @@ HostMemory::~HostMemory() {
   internal::ExecutorState& executor = internal::Access::State(*executor_);
   for (internal::Observer* observer : executor.observers)
     observer->OnHostFree(data_, size_);
-  executor.reaper->Defer(executor.streams->Now(),
-                         [&executor, data = data_, size = size_] {
-                           executor.backend->DeallocateHost(data, size);
-                         });
+  internal::CatchOutOfMemory([&] {
+    return executor.pinned.Deallocate(DeviceMemoryBase(data_, size_), nullptr);
+  }).IgnoreError();
 }
 
 }  // namespace stream_executor::inline v1

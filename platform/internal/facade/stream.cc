@@ -44,6 +44,11 @@ void CloseOwned(ExecutorState& executor,
                 const std::shared_ptr<StreamState>& stream) {
   if (ProcessState::InCallback() || stream->IsCapturing())
     return CloseLater(executor, stream);
+  if (!stream->KnownToHaveReached(stream->TakeTicket()) &&
+      ProcessState::InsideExit()) {
+    CloseLater(executor, stream);
+    return ExecutorState::AwaitWorkAtExit();
+  }
   if (const absl::Status status = stream->Synchronize();
       !status.ok() && !internal::IsDeviceFault(status))
     return CloseLater(executor, stream);

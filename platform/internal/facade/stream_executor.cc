@@ -1,7 +1,6 @@
 #include "stream_executor/platform/stream_executor.h"
 
 #include <optional>
-#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -13,6 +12,7 @@
 #include "stream_executor/platform/base/process_state.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/base/suggestions.h"
+#include "stream_executor/platform/base/thread.h"
 #include "stream_executor/platform/internal/access.h"
 
 namespace stream_executor::inline v1 {
@@ -110,6 +110,13 @@ StreamExecutor::StreamExecutor(Platform* platform, int ordinal,
 
 StreamExecutor::~StreamExecutor() {
   if (internal::AbandonIfGone(state_)) return;
+  if (!state_->streams->Now().IsKnownToBeReached() &&
+      ProcessState::InsideExit()) {
+    ExecutorState::AwaitWorkAtExit();
+    // Our exit handler, which comes later, does the rest.
+    internal::Abandon(state_.release());
+    return;
+  }
   if (const absl::Status status = state_->streams->Now().Wait(); !status.ok()) {
     LOG(ERROR) << "leaving " << name() << " open: " << status.message();
     internal::Abandon(state_.release());
@@ -130,11 +137,9 @@ void StreamExecutor::operator delete(StreamExecutor* executor,
   if (ProcessState::Gone() ||
       !(ProcessState::InCallback() || executor->state_->reaper->IsThisThread()))
     return destroy();
-  try {
-    std::thread(destroy).detach();
-  } catch (const std::system_error&) {
-    internal::Abandon(executor);
-  }
+  absl::StatusOr<std::thread> thread =
+      internal::StartThread("se-destroy", destroy);
+  thread.ok() ? thread->detach() : internal::Abandon(executor);
 }
 
 const std::string& StreamExecutor::name() const { return state_->name; }
@@ -272,23 +277,17 @@ absl::Status StreamExecutor::Deallocate(const DeviceMemoryBase& memory) {
 absl::StatusOr<HostMemory> StreamExecutor::AllocateHostMemory(uint64_t size) {
   SE_RETURN_IF_ERROR(state_->health->CheckUsable());
   if (size == 0) return HostMemory();
-  if (size > PTRDIFF_MAX) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("no host has ", size, " bytes of memory"));
-  }
-  state_->reaper->CatchUp();
-  absl::StatusOr<void*> data = state_->backend->AllocateHost(size);
-  if (absl::IsResourceExhausted(data.status()) && state_->reaper->Drain().ok())
-    data = state_->backend->AllocateHost(size);
-  if (!data.ok()) return state_->health->Observe(data.status());
+  SE_ASSIGN_OR_RETURN(void* data, state_->health->Observe(
+                                      state_->pinned.Allocate(size, nullptr)));
   for (Observer* observer : state_->observers)
-    observer->OnHostAllocate(*data, size);
-  return HostMemory(this, *data, size);
+    observer->OnHostAllocate(data, size);
+  return HostMemory(this, data, size);
 }
 
 absl::Status StreamExecutor::TrimMemory() {
   SE_RETURN_IF_ERROR(state_->health->CheckUsable());
   SE_RETURN_IF_ERROR(state_->allocator.Trim());
+  SE_RETURN_IF_ERROR(state_->pinned.Trim());
   state_->staged_copier.Trim();
   return state_->health->Check();
 }

@@ -1,8 +1,9 @@
-// An executor's caching allocator. Thread-safe.
+// An executor's caching allocator, for device memory or for pinned memory. It
+// decides when to call the driver, and when to wait for frees instead.
+// Thread-safe.
 //
-// A freed block is in one of three places: pending, until the fence of its free
-// is reached; in the list of the stream that freed it, for that stream alone;
-// or in the list that anybody may take from.
+// Beside a running kernel, a driver's free stalls every thread's launches. So
+// segments are released when the executor is idle, or else only if it is full.
 //
 // The mutex is never held in a driver, which may be waiting for a host callback
 // that frees.
@@ -11,15 +12,14 @@
 #define STREAM_EXECUTOR_PLATFORM_INTERNAL_MEMORY_ALLOCATOR_H_
 
 #include <cstdint>
-#include <deque>
-#include <memory>
-#include <vector>
+#include <string_view>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
-#include "stream_executor/platform/internal/memory/block_pool.h"
+#include "stream_executor/platform/internal/memory/budget.h"
+#include "stream_executor/platform/internal/memory/heap.h"
 #include "stream_executor/platform/internal/streams/fence.h"
 #include "stream_executor/platform/internal/streams/reaper.h"
 
@@ -28,6 +28,7 @@ namespace stream_executor::inline v1::internal {
 class Allocator {
  public:
   struct Options {
+    bool pinned = false;
     bool caching = true;
     uint64_t limit = UINT64_MAX;
   };
@@ -48,61 +49,44 @@ class Allocator {
   AllocatorStatistics GetStatistics();
 
  private:
-  struct Live {
-    Block* block;
-    uint64_t requested;
-  };
-  struct Pending {
-    Block* block;
-    Fence fence;
-  };
-  struct StreamList {
-    std::shared_ptr<StreamState> stream;
-    FreeList list = {};
-    Ticket last_ticket = 0;
-  };
+  using Effort = Heap::Effort;
+  using Request = Heap::Request;
+  // Null if it would pass the budget, and kResourceExhausted if there is no
+  // room.
+  using Result = absl::StatusOr<void*>;
+  class Turn;
 
-  enum class Effort : uint8_t { kQuick, kThorough, kLastResort };
+  void AwaitTurn() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void* Reuse(const Request& request, Effort effort);
+  Result AllocateSlowly(const Request& request);
+  Result ReuseOrGrow(const Request& request);
+  Result ReleaseAndGrow(const Request& request, bool idle);
+  uint64_t SegmentSizeFor(uint64_t size);
+  Result Grow(uint64_t segment_size, const Request& request,
+              uint64_t budget = UINT64_MAX);
 
-  void* Reuse(uint64_t size, uint64_t requested, StreamState* stream,
-              Effort effort) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void* HandOut(Block* block, uint64_t requested)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<void*> AllocateSlowly(uint64_t size, uint64_t requested,
-                                       StreamState* stream);
-  // What it means to hold at most, once `size` more bytes are live.
-  uint64_t BudgetFor(uint64_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  uint64_t SegmentSizeFor(uint64_t size) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<void*> Grow(uint64_t segment_size, uint64_t size,
-                             uint64_t requested);
+  Fence FenceOfFrees();
+  uint64_t ExcessFor(uint64_t size);
+  bool AwaitIdleToRelease();
   void ReleaseFreeSegments(uint64_t bytes);
   void Release(DriverMemory segment);
-  absl::Status WaitForFrees();
-
-  StreamList* FindList(const StreamState* stream)
-      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  Fence FenceOfFrees();
-  void CollectOldest() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void CollectAll() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void GiveToDriver(void* address, uint64_t size);
   absl::Status OutOfMemory(uint64_t requested, std::string_view cause);
 
   StreamExecutorInterface& device_;
   const StreamSet& streams_;
   Reaper& reaper_;
   const Options options_;
+  const uint64_t alignment_;
   const uint64_t max_segment_;
+  Budget budget_;
 
   absl::Mutex mutex_;
-  BlockPool pool_ ABSL_GUARDED_BY(mutex_);
-  FreeList free_ ABSL_GUARDED_BY(mutex_);
-  std::vector<std::unique_ptr<StreamList>> stream_lists_
-      ABSL_GUARDED_BY(mutex_);
-  std::deque<Pending> pending_ ABSL_GUARDED_BY(mutex_);
-  Fence pending_fence_ ABSL_GUARDED_BY(mutex_);  // All of `pending_`.
-  absl::flat_hash_map<void*, Live> live_ ABSL_GUARDED_BY(mutex_);
+  Heap heap_ ABSL_GUARDED_BY(mutex_);
+  // With the sizes that the driver was asked for.
   absl::flat_hash_map<void*, uint64_t> segments_ ABSL_GUARDED_BY(mutex_);
   uint64_t being_reserved_ ABSL_GUARDED_BY(mutex_) = 0;
-  AllocatorStatistics statistics_ ABSL_GUARDED_BY(mutex_);
+  int turns_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 
 }  // namespace stream_executor::inline v1::internal

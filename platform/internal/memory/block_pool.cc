@@ -5,8 +5,11 @@
 namespace stream_executor::inline v1::internal {
 namespace {
 
+// So that a stream with many holes doesn't slow every new segment.
+constexpr int kMaxRunsTried = 64;
+
 FreeList::Entry EntryOf(Block* block) {
-  return {block->in_large_segment, block->size,
+  return {block->shelf, block->size,
           reinterpret_cast<uintptr_t>(block->address), block};
 }
 
@@ -21,26 +24,29 @@ Block* Unlink(Block* block) {
   return block;
 }
 
+auto EndOf(const FreeList& list, Shelf shelf) {
+  return list.entries.lower_bound({shelf, UINT64_MAX, 0, nullptr});
+}
+
 }  // namespace
 
-Block* FreeList::BestFit(uint64_t size, bool in_large_segment) const {
-  const auto found = entries.lower_bound({in_large_segment, size, 0, nullptr});
-  return found != entries.end() && found->in_large_segment == in_large_segment
-             ? found->block
-             : nullptr;
+Block* FreeList::BestFit(uint64_t size, Shelf shelf) const {
+  const auto found = entries.lower_bound({shelf, size, 0, nullptr});
+  return found != entries.end() && found->shelf == shelf ? found->block
+                                                         : nullptr;
 }
 
 bool FreeList::HasWholeSegment() const {
-  return std::ranges::any_of(entries, [](const Entry& entry) {
-    return entry.block->IsWholeSegment();
-  });
+  return !entries.empty() && entries.rbegin()->shelf == Shelf::kWhole;
 }
 
 uint64_t FreeList::Largest() const {
-  if (entries.empty()) return 0;
-  const auto large = entries.lower_bound({true, 0, 0, nullptr});
-  return std::max(entries.rbegin()->size,
-                  large == entries.begin() ? 0 : std::prev(large)->size);
+  uint64_t largest = 0;
+  for (const Shelf shelf : {Shelf::kSmall, Shelf::kLarge, Shelf::kWhole}) {
+    if (const auto end = EndOf(*this, shelf); end != entries.begin())
+      largest = std::max(largest, std::prev(end)->size);
+  }
+  return largest;
 }
 
 Block* BlockPool::NewBlock(const Block& value) {
@@ -57,12 +63,14 @@ void BlockPool::Absorb(Block* first, Block* second) {
   first->next = second->next;
   if (first->next != nullptr) first->next->previous = first;
   spare_.push_back(second);
+  if (first->previous != nullptr || first->next != nullptr) return;
+  first->shelf = Shelf::kWhole;
+  cut_bytes_ -= first->size;
 }
 
-Block* BlockPool::AddSegment(DriverMemory segment, bool large) {
-  return NewBlock({.address = static_cast<char*>(segment.address),
-                   .size = segment.size,
-                   .in_large_segment = large});
+Block* BlockPool::AddSegment(DriverMemory segment) {
+  return NewBlock(
+      {.address = static_cast<char*>(segment.address), .size = segment.size});
 }
 
 DriverMemory BlockPool::RemoveSegment(Block* block) {
@@ -78,11 +86,15 @@ Block* BlockPool::Take(Block* block, uint64_t size) {
 
 void BlockPool::Shrink(Block* block, uint64_t size, FreeList& list) {
   if (block->size == size) return;
+  if (block->shelf == Shelf::kWhole) {
+    block->shelf = ShelfFor(size);
+    cut_bytes_ += block->size;
+  }
   Block* rest = NewBlock({.address = block->address + size,
                           .size = block->size - size,
                           .previous = block,
                           .next = block->next,
-                          .in_large_segment = block->in_large_segment});
+                          .shelf = block->shelf});
   if (rest->next != nullptr) rest->next->previous = rest;
   block->next = rest;
   block->size = size;
@@ -120,10 +132,11 @@ Block* BlockPool::TakeAcross(FreeList& narrow, FreeList& wide, uint64_t size) {
   };
   Block* best = nullptr;
   uint64_t best_size = UINT64_MAX;
-  for (const FreeList::Entry& entry : narrow.entries) {
-    Block* first = entry.block;
-    if (usable(first->previous)) first = first->previous;
-    if (usable(first->previous)) continue;  // Another entry starts this run.
+  auto entry = EndOf(narrow, ShelfFor(size));
+  for (int i = 0; i < kMaxRunsTried && entry != narrow.entries.begin(); ++i) {
+    Block* first = (--entry)->block;
+    if (first->shelf != ShelfFor(size)) break;
+    while (usable(first->previous)) first = first->previous;
     uint64_t total = 0;
     for (Block* block = first; usable(block); block = block->next)
       total += block->size;
@@ -143,7 +156,7 @@ std::vector<DriverMemory> BlockPool::RemoveFreeSegments(FreeList& list,
   std::vector<Block*> whole;
   for (auto entry = list.entries.rbegin();
        entry != list.entries.rend() && bytes > 0; ++entry) {
-    if (!entry->block->IsWholeSegment()) continue;
+    if (entry->shelf != Shelf::kWhole) break;
     whole.push_back(entry->block);
     bytes -= std::min(bytes, entry->size);
   }

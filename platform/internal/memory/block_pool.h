@@ -19,15 +19,20 @@ struct FreeList;
 // Small blocks have segments of their own, so that they can't pin a large one.
 inline constexpr uint64_t kMaxSmallBlock = 1 << 20;
 
-struct Block {
-  bool IsWholeSegment() const { return previous == nullptr && next == nullptr; }
+// What a free block is part of. A whole segment may yet serve either size.
+enum class Shelf : uint8_t { kSmall, kLarge, kWhole };
 
+inline Shelf ShelfFor(uint64_t size) {
+  return size > kMaxSmallBlock ? Shelf::kLarge : Shelf::kSmall;
+}
+
+struct Block {
   char* address = nullptr;
   uint64_t size = 0;
   Block* previous = nullptr;  // In the same segment.
   Block* next = nullptr;
   FreeList* list = nullptr;  // Null unless it is free.
-  bool in_large_segment = false;
+  Shelf shelf = Shelf::kWhole;
   uint64_t ticket = 0;  // Of the last work that may use it.
 };
 
@@ -35,17 +40,17 @@ struct Block {
 struct FreeList {
   struct Entry {
     friend bool operator<(const Entry& a, const Entry& b) {
-      return std::tie(a.in_large_segment, a.size, a.address) <
-             std::tie(b.in_large_segment, b.size, b.address);
+      return std::tie(a.shelf, a.size, a.address) <
+             std::tie(b.shelf, b.size, b.address);
     }
-    bool in_large_segment;
+    Shelf shelf;
     uint64_t size;
     uintptr_t address;
     Block* block;
   };
 
   // Null if there is none.
-  Block* BestFit(uint64_t size, bool in_large_segment) const;
+  Block* BestFit(uint64_t size, Shelf shelf) const;
   uint64_t Largest() const;
   bool HasWholeSegment() const;
 
@@ -61,7 +66,7 @@ struct DriverMemory {
 class BlockPool {
  public:
   // Gives the whole segment as a block that is in use.
-  Block* AddSegment(DriverMemory segment, bool large);
+  Block* AddSegment(DriverMemory segment);
   // Takes away a block that is in use, and is a whole segment.
   DriverMemory RemoveSegment(Block* block);
 
@@ -74,11 +79,14 @@ class BlockPool {
   // Moves the blocks whose tickets pass a test.
   void Move(FreeList& from, FreeList& to,
             absl::FunctionRef<bool(uint64_t)> passes);
-  // Takes `size` bytes from a run of neighbours in both lists. What is left of
-  // the run goes to `narrow`.
+  // Takes `size` bytes from a run of neighbours in both lists, near one of the
+  // largest blocks of `narrow`. What is left of the run goes there.
   Block* TakeAcross(FreeList& narrow, FreeList& wide, uint64_t size);
   // Takes away free segments, largest first, until they total `bytes`.
   std::vector<DriverMemory> RemoveFreeSegments(FreeList& list, uint64_t bytes);
+
+  // The size of all segments that are in pieces. They can't be released.
+  uint64_t cut_bytes() const { return cut_bytes_; }
 
  private:
   Block* NewBlock(const Block& value);
@@ -86,6 +94,7 @@ class BlockPool {
 
   std::deque<Block> blocks_;
   std::vector<Block*> spare_;
+  uint64_t cut_bytes_ = 0;
 };
 
 }  // namespace stream_executor::inline v1::internal

@@ -32,6 +32,7 @@ class LoadedModule {
     return !backend_->contents().stateful && !reads_unhashed_files_;
   }
   ModuleInfo Info() const;
+  ModuleInterface& backend() const { return *backend_; }
 
   // The kernel lives as long as the module.
   absl::StatusOr<KernelInterface*> GetKernel(std::string_view name);

@@ -277,6 +277,8 @@ void ModuleTable::Release(ModuleEntry& entry, bool may_cache) {
 void ModuleTable::Remove(ModuleEntry& entry) {
   for (const Key& key : entry.keys) RemoveKey(entry, key);
   cached_bytes_ -= entry.module->bytes()->size();
+  for (Observer* observer : observers_)
+    observer->OnUnload(entry.module->backend());
   reaper_.Destroy(streams_.Now(), std::move(entry.module));
   cached_.erase(entry.position);
 }

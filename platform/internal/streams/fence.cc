@@ -1,6 +1,7 @@
 #include "stream_executor/platform/internal/streams/fence.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -11,16 +12,34 @@ namespace stream_executor::inline v1::internal {
 
 void Fence::Add(StreamState& stream, Ticket ticket) {
   if (stream.KnownToHaveReached(ticket)) return;
-  for (Point& point : points_) {
-    if (point.stream.get() != &stream) continue;
-    point.ticket = std::max(point.ticket, ticket);
-    return;
+  const auto place =
+      std::ranges::lower_bound(points_, &stream, {}, &Point::key);
+  if (place != points_.end() && place->key() == &stream) {
+    place->ticket = std::max(place->ticket, ticket);
+  } else {
+    points_.insert(place, {stream.shared_from_this(), ticket});
   }
-  points_.push_back({stream.shared_from_this(), ticket});
 }
 
 void Fence::Merge(const Fence& other) {
-  for (const Point& point : other.points_) Add(*point.stream, point.ticket);
+  if (std::ranges::equal(points_, other.points_, {}, &Point::key,
+                         &Point::key)) {
+    for (size_t i = 0; i < points_.size(); ++i)
+      points_[i].ticket = std::max(points_[i].ticket, other.points_[i].ticket);
+    return;
+  }
+  decltype(points_) both;
+  std::ranges::merge(points_, other.points_, std::back_inserter(both), {},
+                     &Point::key, &Point::key);
+  decltype(points_) merged;
+  for (Point& point : both) {
+    if (merged.empty() || merged.back().key() != point.key()) {
+      merged.push_back(std::move(point));
+    } else {
+      merged.back().ticket = std::max(merged.back().ticket, point.ticket);
+    }
+  }
+  points_ = std::move(merged);
 }
 
 bool Fence::Prune() {
@@ -56,13 +75,18 @@ bool Fence::PollFor(absl::Duration limit) const {
   return true;
 }
 
+bool Fence::IsHeldByCapture() const {
+  return std::ranges::any_of(points_, [](const Point& point) {
+    return !point.stream->KnownToHaveReached(point.ticket) &&
+           point.stream->HeldByCapture();
+  });
+}
+
 absl::Status Fence::Wait() const {
   for (Backoff backoff; !Poll(); backoff.Pause()) {
-    for (const auto& [stream, ticket] : points_) {
-      if (!stream->KnownToHaveReached(ticket) && stream->HeldByCapture()) {
-        return absl::FailedPreconditionError(
-            "can't wait for all work while a stream is being captured");
-      }
+    if (IsHeldByCapture()) {
+      return absl::FailedPreconditionError(
+          "can't wait for all work while a stream is being captured");
     }
   }
   return absl::OkStatus();
@@ -70,14 +94,13 @@ absl::Status Fence::Wait() const {
 
 void StreamSet::Add(std::shared_ptr<StreamState> stream) {
   absl::MutexLock lock(&mutex_);
-  streams_.push_back(std::move(stream));
+  streams_.insert(std::move(stream));
 }
 
 void StreamSet::Close(StreamState& stream) {
   stream.Close();
   absl::MutexLock lock(&mutex_);
-  std::erase_if(streams_,
-                [&](const auto& entry) { return entry.get() == &stream; });
+  streams_.erase(stream.shared_from_this());
 }
 
 void StreamSet::AddUsers(const std::shared_ptr<StreamSet>& users) {
@@ -88,14 +111,10 @@ void StreamSet::AddUsers(const std::shared_ptr<StreamSet>& users) {
   users_.push_back(users);
 }
 
-void StreamSet::AddOwnWork(Fence& fence) const {
-  absl::MutexLock lock(&mutex_);
-  for (const auto& stream : streams_) fence.Add(*stream, stream->TakeTicket());
-}
-
 Fence StreamSet::OwnWork() const {
   Fence fence;
-  AddOwnWork(fence);
+  absl::MutexLock lock(&mutex_);
+  for (const auto& stream : streams_) fence.Add(*stream, stream->TakeTicket());
   return fence;
 }
 
@@ -117,7 +136,7 @@ Fence StreamSet::Now() const {
     users.assign(users_.begin(), users_.end());
   }
   for (const auto& user : users) {
-    if (const auto streams = user.lock()) streams->AddOwnWork(fence);
+    if (const auto streams = user.lock()) fence.Merge(streams->OwnWork());
   }
   return fence;
 }

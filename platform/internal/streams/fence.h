@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/btree_set.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/status.h"
 #include "absl/synchronization/mutex.h"
@@ -19,7 +20,9 @@ namespace stream_executor::inline v1::internal {
 // Thread-compatible.
 class Fence {
  public:
+  // Quickest in the order of the streams' addresses.
   void Add(StreamState& stream, Ticket ticket);
+  // It forgets no stream, so that Prune and Progress miss no advance.
   void Merge(const Fence& other);
   // Forgets the streams that are known to have reached it, and tells whether
   // there were any.
@@ -32,15 +35,19 @@ class Fence {
   bool Poll() const;
   // Polls until it is reached, or the time is up.
   bool PollFor(absl::Duration limit) const;
-  // kFailedPrecondition if it would have to wait for the end of a capture.
+  // Whether it can't be seen to be reached until a capture ends.
+  bool IsHeldByCapture() const;
+  // kFailedPrecondition in that case.
   absl::Status Wait() const;
 
  private:
   struct Point {
+    const StreamState* key() const { return stream.get(); }
+
     std::shared_ptr<StreamState> stream;
     Ticket ticket;
   };
-  absl::InlinedVector<Point, 2> points_;
+  absl::InlinedVector<Point, 2> points_;  // Sorted by key.
 };
 
 // An executor's streams. Thread-safe.
@@ -64,10 +71,9 @@ class StreamSet {
   std::string DescribeRecentWork() const;
 
  private:
-  void AddOwnWork(Fence& fence) const;
-
   mutable absl::Mutex mutex_;
-  std::vector<std::shared_ptr<StreamState>> streams_ ABSL_GUARDED_BY(mutex_);
+  absl::btree_set<std::shared_ptr<StreamState>> streams_
+      ABSL_GUARDED_BY(mutex_);
   std::vector<std::weak_ptr<StreamSet>> users_ ABSL_GUARDED_BY(mutex_);
 };
 

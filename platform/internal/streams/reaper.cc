@@ -1,32 +1,39 @@
 #include "stream_executor/platform/internal/streams/reaper.h"
 
-#include <pthread.h>
+#include <algorithm>
+#include <new>
 
-#include <system_error>
-
-#include "absl/strings/str_cat.h"
+#include "absl/base/no_destructor.h"
+#include "absl/cleanup/cleanup.h"
 #include "stream_executor/platform/base/backoff.h"
+#include "stream_executor/platform/base/exceptions.h"
 #include "stream_executor/platform/base/process_state.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/thread.h"
 
 namespace stream_executor::inline v1::internal {
 
 absl::StatusOr<std::shared_ptr<Reaper>> Reaper::Start() {
   std::shared_ptr<Reaper> reaper(new Reaper);
-  try {
-    reaper->thread_ = std::thread(&Reaper::Loop, reaper.get());
-  } catch (const std::system_error& error) {
-    return absl::ResourceExhaustedError(
-        absl::StrCat("can't start a thread: ", error.what()));
-  }
+  SE_ASSIGN_OR_RETURN(
+      reaper->thread_,
+      StartThread("se-reaper", [self = reaper.get()] { self->Loop(); }));
   return reaper;
 }
 
 void Reaper::Defer(Fence fence, Action action) {
   absl::MutexLock lock(&mutex_);
-  if (stopped_) return Abandon(new Action(std::move(action)));
-  awaited_.Merge(fence);
-  waiting_.push_back({++last_number_, std::move(fence), std::move(action)});
+  try {
+    if (stopped_) return Abandon(new Action(std::move(action)));
+    awaited_.Merge(fence);
+    waiting_.emplace_back();
+  } catch (const std::bad_alloc&) {
+    // Destructors call this, so it can't fail. And work may still use the
+    // object.
+    const absl::NoDestructor<Action> leaked(std::move(action));
+    return;
+  }
+  waiting_.back() = {++last_number_, std::move(fence), std::move(action)};
   woken_ = true;
 }
 
@@ -55,8 +62,8 @@ absl::Status Reaper::Drain() {
   return absl::OkStatus();
 }
 
-void Reaper::CatchUp() {
-  const auto few = [&] { return running_ < 64; };
+void Reaper::CatchUp(size_t actions) {
+  const auto few = [&] { return running_ < actions; };
   absl::MutexLock lock(&mutex_);
   mutex_.AwaitWithTimeout(absl::Condition(&few), absl::Milliseconds(50));
 }
@@ -79,7 +86,7 @@ std::vector<bool> Reaper::FindReady(size_t first) const {
 }
 
 std::vector<Reaper::Item> Reaper::TakeReady() {
-  size_t first = examined_;
+  size_t first = std::exchange(examined_, 0);
   std::vector<bool> is_ready = FindReady(first);
   const bool pruned = awaited_.Prune();
   const uint64_t progress = awaited_.Progress();
@@ -88,6 +95,7 @@ std::vector<Reaper::Item> Reaper::TakeReady() {
     is_ready = FindReady(first);
   }
   std::vector<Item> ready;
+  ready.reserve(std::count(is_ready.begin(), is_ready.end(), true));
   size_t kept = first;
   for (size_t i = first; i < waiting_.size(); ++i) {
     if (is_ready[i - first]) {
@@ -101,8 +109,19 @@ std::vector<Reaper::Item> Reaper::TakeReady() {
   return ready;
 }
 
+std::vector<Reaper::Item> Reaper::PollAndTakeReady() try {
+  const Fence awaited = awaited_;
+  {
+    mutex_.Unlock();
+    const absl::Cleanup lock = [this] { mutex_.Lock(); };
+    awaited.Poll();
+  }
+  return TakeReady();
+} catch (const std::bad_alloc&) {
+  return {};  // They stay for the next try.
+}
+
 void Reaper::Loop() {
-  pthread_setname_np(pthread_self(), "se-reaper");
   Backoff backoff;
   mutex_.Lock();
   while (!(stopping_ && waiting_.empty()) && !ProcessState::Exiting()) {
@@ -113,12 +132,7 @@ void Reaper::Loop() {
     woken_ = false;
     const ProcessState::BackgroundScope scope;
     if (ProcessState::Exiting()) break;
-    const Fence awaited = awaited_;
-    mutex_.Unlock();
-    awaited.Poll();
-
-    mutex_.Lock();
-    std::vector<Item> ready = TakeReady();
+    std::vector<Item> ready = PollAndTakeReady();
     if (ready.empty()) continue;
     running_ = ready.size();
     first_running_ = ready.front().number;
@@ -127,7 +141,10 @@ void Reaper::Loop() {
       if (ProcessState::Exiting()) {
         Abandon(new Action(std::move(item.action)));
       } else {
-        std::exchange(item.action, nullptr)();
+        CatchOutOfMemory([&] {
+          std::exchange(item.action, nullptr)();
+          return absl::OkStatus();
+        }).IgnoreError();
       }
     }
     mutex_.Lock();

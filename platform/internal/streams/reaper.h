@@ -25,7 +25,8 @@ class Reaper {
   static absl::StatusOr<std::shared_ptr<Reaper>> Start();
 
   // Of two actions whose fences were taken from one StreamSet, the earlier runs
-  // first. After Stop, `action` is neither run nor destroyed.
+  // first. After Stop, or if the host has no memory, `action` is neither run
+  // nor destroyed.
   void Defer(Fence fence, Action action);
   template <typename Holder>
   void Destroy(Fence fence, Holder holder) {
@@ -35,8 +36,8 @@ class Reaper {
   // Waits for the actions deferred so far and those that they defer. It fails
   // as Fence::Wait does.
   absl::Status Drain();
-  // Waits briefly if many actions are ready, so that they can't pile up.
-  void CatchUp();
+  // Waits briefly while so many actions are ready, so that they can't pile up.
+  void CatchUp(size_t actions = 64);
   bool IsThisThread() const {
     return std::this_thread::get_id() == thread_.get_id();
   }
@@ -56,6 +57,7 @@ class Reaper {
   std::vector<bool> FindReady(size_t first) const
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   std::vector<Item> TakeReady() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  std::vector<Item> PollAndTakeReady() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   bool HasFinishedUpTo(uint64_t number) const
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);
 

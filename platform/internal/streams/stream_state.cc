@@ -10,6 +10,8 @@ namespace {
 
 // After so many failures to poll a stream, it is waited for instead.
 constexpr int kMaxPollErrors = 100;
+// Several marks in flight show that a long queue is moving.
+constexpr size_t kMaxMarks = 128;
 
 StreamInterface& BelowLayers(Observers observers, StreamInterface* stream) {
   for (Observer* observer : observers) stream = &observer->InnerStream(*stream);
@@ -88,8 +90,8 @@ void StreamState::Detach() {
   detached_ = true;
   if (capturing) return Advance(kEverything);
   const Ticket last = queue_.Next();
-  if (TryToMark().ok() && marked_ == last) {
-    marked_ = kEverything;
+  if (TryToMark().ok() && Marked() == last) {
+    marks_.back().ticket = kEverything;
     return;
   }
   health_->Observe(backend_->Synchronize()).IgnoreError();
@@ -100,7 +102,8 @@ void StreamState::Close() {
   {
     absl::MutexLock lock(&mark_mutex_);
     Advance(kEverything);
-    mark_.reset();
+    marks_.clear();
+    spare_event_.reset();
     backend_.reset();
   }
   callbacks_.DropPending();
@@ -115,12 +118,11 @@ void StreamState::Advance(Ticket ticket) {
 void StreamState::Poll(Ticket ticket) {
   if (KnownToHaveReached(ticket)) return;
   absl::MutexLock lock(&mark_mutex_);
-  absl::Status status = PollMark();
-  // A mark in flight stays, or a busy stream would never be seen to reach one.
-  if (status.ok() && KnownToHaveReached(marked_) &&
-      !KnownToHaveReached(ticket)) {
+  absl::Status status = PollMarks();
+  if (status.ok() && !KnownToHaveReached(ticket) && Marked() < ticket &&
+      marks_.size() < kMaxMarks) {
     status = TryToMark();
-    if (status.ok()) status = PollMark();
+    if (status.ok()) status = PollMarks();
   }
   if (status.ok()) {
     poll_errors_ = 0;
@@ -129,31 +131,41 @@ void StreamState::Poll(Ticket ticket) {
   }
 }
 
-absl::Status StreamState::PollMark() {
-  if (KnownToHaveReached(marked_)) return absl::OkStatus();
-  const absl::StatusOr<bool> done = health_->Observe(mark_->Poll());
-  if (!done.ok() && !IsDeviceFault(done.status())) return done.status();
-  // After a fault, what the mark covers has stopped. Later work may not have.
-  if (done.value_or(true)) Advance(marked_);
+absl::Status StreamState::PollMarks() {
+  for (; !marks_.empty(); marks_.erase(marks_.begin())) {
+    Mark& oldest = marks_.front();
+    if (!KnownToHaveReached(oldest.ticket)) {
+      const absl::StatusOr<bool> done = health_->Observe(oldest.event->Poll());
+      if (!done.ok() && !IsDeviceFault(done.status())) return done.status();
+      // After a fault, what the mark covers has stopped. Later work may not
+      // have.
+      if (!done.value_or(true)) break;
+      Advance(oldest.ticket);
+    }
+    spare_event_ = std::move(oldest.event);
+  }
   return absl::OkStatus();
 }
 
 absl::Status StreamState::TryToMark() {
   if (IsCapturing()) return absl::OkStatus();
-  if (mark_ == nullptr) {
-    SE_ASSIGN_OR_RETURN(mark_, bare_device_.CreateEvent(/*timing=*/false));
+  if (spare_event_ == nullptr) {
+    SE_ASSIGN_OR_RETURN(spare_event_,
+                        bare_device_.CreateEvent(/*timing=*/false));
   }
   if (!queue_.TryLock()) return absl::OkStatus();
-  absl::Status status = bare_.Record(*mark_);
+  absl::Status status =
+      CatchOutOfMemory([&] { return bare_.Record(*spare_event_); });
   const Ticket ticket = queue_.Unlock();
   // If a capture has just begun, polling the mark would break it.
-  marked_ = status.ok() && !IsCapturing() ? ticket : 0;
+  if (status.ok() && !IsCapturing())
+    marks_.push_back({std::move(spare_event_), ticket});
   return status;
 }
 
 void StreamState::HandlePollError(const absl::Status& error) {
   if (!IsDeviceFault(error) && ++poll_errors_ < kMaxPollErrors) {
-    if (!detached_) marked_ = 0;
+    if (!detached_) marks_.clear();
     return;
   }
   // Events may be short, as on a full device, while the stream is sound.
@@ -162,7 +174,7 @@ void StreamState::HandlePollError(const absl::Status& error) {
     const Ticket ticket = queue_.Unlock();
     if (health_->Observe(WaitInternally()).ok()) {
       poll_errors_ = 0;
-      marked_ = 0;
+      marks_.clear();
       return Advance(ticket);
     }
   }

@@ -1,7 +1,7 @@
 // A backend's stream, and how far it has got. Thread-safe.
 //
 // Queuing only counts. Whoever needs to know that a ticket was reached polls,
-// and that records an event, the mark, at the stream's end. Fences keep this
+// and that records an event, a mark, at the stream's end. Fences keep this
 // object after its Stream is gone, and after it was closed.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_STREAMS_STREAM_STATE_H_
@@ -104,11 +104,19 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
  private:
   static constexpr Ticket kEverything = UINT64_MAX;
 
+  struct Mark {
+    std::unique_ptr<EventInterface> event;
+    Ticket ticket;
+  };
+
   absl::Status WaitInternally();
   absl::Status AdvanceBy(absl::FunctionRef<absl::Status()> wait);
   void NoteCapture();
   void Advance(Ticket ticket);
-  absl::Status PollMark() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
+  Ticket Marked() const ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_) {
+    return marks_.empty() ? 0 : marks_.back().ticket;
+  }
+  absl::Status PollMarks() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
   absl::Status TryToMark() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
   void HandlePollError(const absl::Status& error)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mark_mutex_);
@@ -131,8 +139,9 @@ class StreamState : public std::enable_shared_from_this<StreamState> {
   StreamExecutorInterface& bare_device_;
   StreamInterface& bare_;  // `backend_` without its layers. Marks go here.
   absl::Mutex mark_mutex_;
-  std::unique_ptr<EventInterface> mark_ ABSL_GUARDED_BY(mark_mutex_);
-  Ticket marked_ ABSL_GUARDED_BY(mark_mutex_) = 0;
+  std::vector<Mark> marks_
+      ABSL_GUARDED_BY(mark_mutex_);  // In flight, in order.
+  std::unique_ptr<EventInterface> spare_event_ ABSL_GUARDED_BY(mark_mutex_);
   int poll_errors_ ABSL_GUARDED_BY(mark_mutex_) = 0;  // In a row.
 };
 

@@ -1,20 +1,20 @@
-// Runs a stream's tasks in order, on a thread that exists only while there are
+// Runs tasks in order, on a thread that exists only while there are
 // some. Tasks may block. They still run if the worker is destroyed first.
 // Thread-safe.
 
-#ifndef STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_HOST_WORKER_H_
-#define STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_HOST_WORKER_H_
+#ifndef STREAM_EXECUTOR_PLATFORM_BASE_WORKER_H_
+#define STREAM_EXECUTOR_PLATFORM_BASE_WORKER_H_
 
 #include <memory>
 
 #include "absl/functional/any_invocable.h"
 #include "absl/status/status.h"
 
-namespace stream_executor::inline v1::opencl {
+namespace stream_executor::inline v1::internal {
 
-class HostWorker {
+class Worker {
  public:
-  HostWorker();
+  Worker();
 
   // kResourceExhausted, with the task dropped, if no thread can be started.
   absl::Status Post(absl::AnyInvocable<void() &&> task);
@@ -29,6 +29,6 @@ class HostWorker {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace stream_executor::inline v1::opencl
+}  // namespace stream_executor::inline v1::internal
 
-#endif  // STREAM_EXECUTOR_BACKENDS_OPENCL_INTERNAL_HOST_WORKER_H_
+#endif  // STREAM_EXECUTOR_PLATFORM_BASE_WORKER_H_

@@ -1,17 +1,17 @@
-#include "stream_executor/backends/opencl/internal/host_worker.h"
+#include "stream_executor/platform/base/worker.h"
 
 #include <cstdint>
 #include <deque>
-#include <system_error>
 #include <thread>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/base/thread.h"
 
-namespace stream_executor::inline v1::opencl {
+namespace stream_executor::inline v1::internal {
 
-struct HostWorker::State {
+struct Worker::State {
   void Run() {
     // Lingering saves a thread for each of a series of callbacks.
     constexpr absl::Duration kLinger = absl::Milliseconds(20);
@@ -35,17 +35,15 @@ struct HostWorker::State {
   bool has_thread = false;
 };
 
-HostWorker::HostWorker() : state_(std::make_shared<State>()) {}
+Worker::Worker() : state_(std::make_shared<State>()) {}
 
-absl::Status HostWorker::Post(absl::AnyInvocable<void() &&> task) {
+absl::Status Worker::Post(absl::AnyInvocable<void() &&> task) {
   const absl::MutexLock lock(&state_->mutex);
   if (!state_->has_thread) {
-    try {
-      std::thread([state = state_] { state->Run(); }).detach();
-    } catch (const std::system_error& error) {
-      return absl::ResourceExhaustedError(
-          absl::StrCat("can't start a thread for the stream: ", error.what()));
-    }
+    SE_ASSIGN_OR_RETURN(
+        std::thread thread,
+        StartThread("se-worker", [state = state_] { state->Run(); }));
+    thread.detach();
     state_->has_thread = true;
   }
   state_->tasks.push_back(std::move(task));
@@ -53,12 +51,12 @@ absl::Status HostWorker::Post(absl::AnyInvocable<void() &&> task) {
   return absl::OkStatus();
 }
 
-bool HostWorker::IsIdle() const {
+bool Worker::IsIdle() const {
   const absl::MutexLock lock(&state_->mutex);
   return state_->finished == state_->posted;
 }
 
-void HostWorker::Drain() const {
+void Worker::Drain() const {
   const absl::MutexLock lock(&state_->mutex);
   const auto drained = [this, posted = state_->posted] {
     return state_->finished >= posted;
@@ -66,4 +64,4 @@ void HostWorker::Drain() const {
   state_->mutex.Await(absl::Condition(&drained));
 }
 
-}  // namespace stream_executor::inline v1::opencl
+}  // namespace stream_executor::inline v1::internal
