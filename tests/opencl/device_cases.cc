@@ -1,6 +1,8 @@
 // Launches, the choice of a device, and living beside a caller's OpenCL.
 
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
@@ -135,6 +137,38 @@ TEST_F(Launches, CountTheSharedBytesOfEachLocalParameter) {
               IsError(StatusCode::kInvalidArgument, "2 __local parameters"));
   ASSERT_OK(stream_->Launch({.shared_bytes = limit / 4}, *both, out));
   EXPECT_THAT(Read(out), ElementsAre(12));
+}
+
+// NVIDIA's driver loses allocations if the two calls overlap.
+TEST_F(Launches, SvmIsAllocatedAndFreedByOneThreadAtATime) {
+  if (!uses_svm()) GTEST_SKIP() << "the device has no SVM";
+  static std::atomic<int> inside;
+  static std::atomic<int> overlaps;
+  static constexpr auto kLinger = [] {
+    if (++inside > 1) ++overlaps;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    --inside;
+  };
+  BackendApi().SVMAlloc.pointer = [](auto... arguments) {
+    kLinger();
+    return CL(SVMAlloc)(arguments...);
+  };
+  BackendApi().SVMFree.pointer = [](auto... arguments) {
+    kLinger();
+    CL(SVMFree)(arguments...);
+  };
+  auto bare =
+      platform_->CreateExecutor(0, {.caching_allocator = false}).value();
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 20; ++i)
+        ASSERT_OK(bare->Deallocate(bare->Allocate(64).value()));
+    });
+  }
+  threads.clear();
+  bare.reset();
+  EXPECT_EQ(overlaps, 0);
 }
 
 // race_is_reported_test runs this under Oclgrind.

@@ -45,6 +45,7 @@ Region::~Region() {
   if (pointer == nullptr) return;
   const Driver& driver = device->driver();
   if (kind == kSvm) {
+    const absl::MutexLock lock(&device->svm_mutex());
     driver.Try(&OpenClApi::SVMFree, device->context(), pointer);
     return;
   }
@@ -76,8 +77,11 @@ absl::StatusOr<void*> AllocateDeviceMemory(
       (info.shares_host_memory ? CL_MEM_SVM_FINE_GRAIN_BUFFER : 0);
   auto region = std::make_shared<Region>(Region::kSvm, device, size);
   // A driver needn't align to more than its largest type, of 128 bytes.
-  region->pointer = device->driver().Try(
-      &OpenClApi::SVMAlloc, device->context(), flags, size + kAlignment, 0U);
+  {
+    const absl::MutexLock lock(&device->svm_mutex());
+    region->pointer = device->driver().Try(
+        &OpenClApi::SVMAlloc, device->context(), flags, size + kAlignment, 0U);
+  }
   if (region->pointer == nullptr) {
     return absl::ResourceExhaustedError(
         absl::StrCat("clSVMAlloc failed for ", size, " bytes"));

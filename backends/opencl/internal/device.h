@@ -40,6 +40,10 @@ class Device {
   // For the backend's own short commands, which never wait for a stream.
   cl_command_queue side_queue() const { return side_queue_.get(); }
 
+  // Held while SVM is allocated or freed. NVIDIA's driver can lose track of an
+  // allocation that reuses an address which another thread is still freeing.
+  absl::Mutex& svm_mutex() { return svm_mutex_; }
+
   absl::StatusOr<Owned<cl_mem>> NewBuffer(uint64_t size) const;
   // Reads the start of `buffer`, after the work on the side queue.
   absl::Status ReadNow(cl_mem buffer, void* destination, uint64_t size);
@@ -64,6 +68,7 @@ class Device {
   const SharedContext context_;
   const Owned<cl_command_queue> side_queue_;
 
+  absl::Mutex svm_mutex_;
   std::atomic<bool> faulted_ = false;
   absl::Mutex mutex_;
   absl::Status fault_ ABSL_GUARDED_BY(mutex_);

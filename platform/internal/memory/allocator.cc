@@ -118,12 +118,24 @@ Allocator::Result Allocator::AllocateSlowly(const Request& request) {
     }
     if (!budget_.Await(FenceOfFrees(), serve_in_turn)) continue;
     if (!IsShort(result)) break;
-    const Turn turn(*this);
-    if (!budget_.Await(FenceOfFrees(), serve)) continue;
-    if (!IsShort(result)) break;
-    if (AwaitIdleToRelease()) return ReleaseAndGrow(request, /*idle=*/true);
+    // Other threads may still be freeing, so only an undisturbed try is final.
+    for (const Turn turn(*this);;) {
+      const uint64_t changes = Settle();
+      if (!budget_.Await(FenceOfFrees(), serve)) break;
+      if (!IsShort(result)) return result;
+      if (!AwaitIdleToRelease()) break;
+      result = ReleaseAndGrow(request, /*idle=*/true);
+      if (!IsShort(result) || Settle() == changes) return result;
+    }
   }
   return result;
+}
+
+uint64_t Allocator::Settle() {
+  const auto none = [this] { return being_reserved_ == 0 && releasing_ == 0; };
+  absl::MutexLock lock(&mutex_);
+  mutex_.AwaitWithTimeout(absl::Condition(&none), Budget::kPatience);
+  return changes_;
 }
 
 Allocator::Result Allocator::ReuseOrGrow(const Request& request) {
@@ -197,6 +209,7 @@ absl::Status Allocator::Deallocate(const DeviceMemoryBase& memory,
 
   absl::MutexLock lock(&mutex_);
   SE_ASSIGN_OR_RETURN(Block * block, heap_.Retire(memory));
+  ++changes_;
   if (!options_.caching) {
     const DriverMemory segment = heap_.RemoveAfter(block, fence);
     reaper_.Defer(std::move(fence), [this, segment] { Release(segment); });
@@ -240,8 +253,11 @@ void Allocator::ReleaseFreeSegments(uint64_t bytes) {
   {
     absl::MutexLock lock(&mutex_);
     segments = heap_.RemoveFreeSegments(bytes);
+    ++releasing_;
   }
   for (const DriverMemory segment : segments) Release(segment);
+  absl::MutexLock lock(&mutex_);
+  --releasing_;
 }
 
 void Allocator::Release(DriverMemory segment) {
@@ -251,6 +267,7 @@ void Allocator::Release(DriverMemory segment) {
   GiveToDriver(segment.address, driver_size);
   absl::MutexLock lock(&mutex_);
   heap_.NoteRelease(segment.size);
+  ++changes_;
 }
 
 void Allocator::GiveToDriver(void* address, uint64_t size) {

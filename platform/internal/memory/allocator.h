@@ -68,6 +68,8 @@ class Allocator {
   Fence FenceOfFrees();
   uint64_t ExcessFor(uint64_t size);
   bool AwaitIdleToRelease();
+  // Waits for other threads' calls of the driver, and gives `changes_`.
+  uint64_t Settle();
   void ReleaseFreeSegments(uint64_t bytes);
   void Release(DriverMemory segment);
   void GiveToDriver(void* address, uint64_t size);
@@ -86,6 +88,8 @@ class Allocator {
   // With the sizes that the driver was asked for.
   absl::flat_hash_map<void*, uint64_t> segments_ ABSL_GUARDED_BY(mutex_);
   uint64_t being_reserved_ ABSL_GUARDED_BY(mutex_) = 0;
+  int releasing_ ABSL_GUARDED_BY(mutex_) = 0;     // Threads.
+  uint64_t changes_ ABSL_GUARDED_BY(mutex_) = 0;  // Frees and releases.
   int turns_ ABSL_GUARDED_BY(mutex_) = 0;
 };
 

@@ -53,7 +53,14 @@ void* Heap::Reuse(const Request& request, Effort effort) {
   const uint64_t size = request.size;
   effort == Effort::kQuick ? CollectPending() : Collect();
   const auto found = stream_lists_.find(request.stream);
-  FreeList* own = found == stream_lists_.end() ? nullptr : &found->second->list;
+  FreeList* own = nullptr;
+  if (found != stream_lists_.end()) {
+    StreamList& freed = *found->second;
+    if (freed.newest != nullptr && freed.newest->size == size)
+      return HandOut(std::exchange(freed.newest, nullptr), request);
+    ListNewest(freed);
+    own = &freed.list;
+  }
   Block* block = own == nullptr ? nullptr : BestFit(*own, size, effort);
   if (block == nullptr || block->size != size) {
     Block* common = BestFit(free_, size, effort);
@@ -134,8 +141,15 @@ void Heap::FreeOnStream(Block* block, StreamState& stream) {
               .emplace(&stream,
                        std::make_unique<StreamList>(stream.shared_from_this()))
               .first;
-  own->second->last_ticket = std::max(own->second->last_ticket, ticket);
-  pool_.Give(block, own->second->list, ticket);
+  StreamList& freed = *own->second;
+  ListNewest(freed);
+  freed.last_ticket = std::max(freed.last_ticket, ticket);
+  freed.newest = block;
+}
+
+void Heap::ListNewest(StreamList& freed) {
+  if (Block* block = std::exchange(freed.newest, nullptr))
+    pool_.Give(block, freed.list, freed.last_ticket);
 }
 
 DriverMemory Heap::RemoveAfter(Block* block, const Fence& fence) {
@@ -155,6 +169,7 @@ void Heap::Collect() {
   pending_fence_.Prune();
   absl::erase_if(stream_lists_, [&](const auto& entry) {
     StreamList& own = *entry.second;
+    ListNewest(own);
     const Ticket reached = own.stream->reached();
     if (std::exchange(own.collected_at, reached) != reached)
       pool_.Move(own.list, free_,
@@ -166,7 +181,8 @@ void Heap::Collect() {
 Fence Heap::FenceOfFrees() const {
   Fence fence;
   for (const auto& [stream, own] : stream_lists_) {
-    if (!own->list.entries.empty()) fence.Add(*own->stream, own->last_ticket);
+    if (own->newest != nullptr || !own->list.entries.empty())
+      fence.Add(*own->stream, own->last_ticket);
   }
   fence.Merge(pending_fence_);
   return fence;

@@ -87,6 +87,8 @@ class Heap {
   struct StreamList {
     std::shared_ptr<StreamState> stream;
     FreeList list = {};
+    // The last one freed isn't listed yet. It is most often asked for next.
+    Block* newest = nullptr;
     Ticket last_ticket = 0;
     Ticket collected_at = 0;  // How far the stream had got.
   };
@@ -100,6 +102,7 @@ class Heap {
   Block* BestFit(const FreeList& list, uint64_t size, Effort effort) const;
   void* HandOut(Block* block, const Request& request);
   void CollectPending();
+  void ListNewest(StreamList& freed);
 
   const uint64_t capacity_;
   BlockPool pool_;
