@@ -6,7 +6,8 @@
 //   args.add_device_memory_argument(x);
 //   stream->Launch(dims, *kernel, args);
 //
-// An argument is device memory, nullptr, or any trivially copyable value.
+// An argument is device memory, nullptr, or any trivially copyable value. A
+// value of the wrong kind, such as an int for a float, gets a warning.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_KERNEL_ARGS_H_
 #define STREAM_EXECUTOR_PLATFORM_KERNEL_ARGS_H_
@@ -19,13 +20,20 @@
 
 #include "absl/container/inlined_vector.h"
 #include "stream_executor/platform/device_memory.h"
+#include "stream_executor/platform/kernel_metadata.h"
 
 namespace stream_executor::inline v1 {
 
 enum class MemoryAccess : uint8_t { kRead, kWrite };  // kWrite may read, too.
 
+// The argument for a __local parameter of an OpenCL kernel. Give one for each,
+// in its place. If a launch gives none, each has the launch's shared bytes.
+struct LocalMemory {
+  uint64_t bytes = 0;
+};
+
 struct KernelArgType {
-  enum Kind : uint32_t { kValue, kReadMemory, kWriteMemory };
+  enum Kind : uint16_t { kValue, kReadMemory, kWriteMemory };
 
   bool is_memory() const { return kind != kValue; }
   // The bytes that hold the argument on the host.
@@ -33,10 +41,15 @@ struct KernelArgType {
     return is_memory() ? sizeof(DeviceMemoryBase) : size;
   }
 
-  friend bool operator==(const KernelArgType&, const KernelArgType&) = default;
+  // Whether the two are passed in the same way.
+  friend bool operator==(const KernelArgType& a, const KernelArgType& b) {
+    return a.size == b.size && a.kind == b.kind;
+  }
 
   uint32_t size = 0;  // The bytes that the kernel receives.
   Kind kind = kValue;
+  ParameterKind holds = ParameterKind::kUnknown;
+  uint8_t reserved = 0;
 };
 
 // A view of a launch's arguments. It borrows them.
@@ -71,20 +84,40 @@ template <typename T>
 inline constexpr bool kIsReadOnlyMemory<DeviceMemory<const T>> = true;
 inline constexpr DeviceMemoryBase kNullMemory;
 
+constexpr KernelArgType MemoryArgType(MemoryAccess access) {
+  return {sizeof(void*),
+          access == MemoryAccess::kRead ? KernelArgType::kReadMemory
+                                        : KernelArgType::kWriteMemory,
+          ParameterKind::kPointer};
+}
+
+template <typename T>
+constexpr ParameterKind KindOfValue() {
+  if (std::is_same_v<T, LocalMemory>) return ParameterKind::kLocal;
+  if (std::is_pointer_v<T>) return ParameterKind::kPointer;
+  if (std::is_integral_v<T> || std::is_enum_v<T>)
+    return ParameterKind::kInteger;
+  if (std::is_floating_point_v<T>) return ParameterKind::kFloat;
+  // An array may well hold the raw bytes of something else.
+  const bool is_array = requires { typename T::iterator; };
+  return (std::is_class_v<T> && !is_array) ? ParameterKind::kStruct
+                                           : ParameterKind::kUnknown;
+}
+
 template <typename T>
 constexpr KernelArgType ArgType() {
   if constexpr (kIsReadOnlyMemory<T> || std::is_null_pointer_v<T>) {
-    return {sizeof(void*), KernelArgType::kReadMemory};
+    return MemoryArgType(MemoryAccess::kRead);
   } else if constexpr (std::is_base_of_v<DeviceMemoryBase, T>) {
-    return {sizeof(void*), KernelArgType::kWriteMemory};
+    return MemoryArgType(MemoryAccess::kWrite);
   } else {
     static_assert(
         std::is_trivially_copyable_v<T>,
         "a kernel argument must be device memory or trivially copyable");
     static_assert(!std::is_convertible_v<T, const DeviceMemoryBase*>,
                   "pass device memory itself, and not its host address");
-    return {sizeof(T),
-            KernelArgType::kValue};  // NOLINT(bugprone-sizeof-expression)
+    // NOLINTNEXTLINE(bugprone-sizeof-expression)
+    return {sizeof(T), KernelArgType::kValue, KindOfValue<T>()};
   }
 }
 
@@ -137,10 +170,7 @@ class KernelArgsArray {
   }
   void add_device_memory_argument(const DeviceMemoryBase& memory,
                                   MemoryAccess access = MemoryAccess::kWrite) {
-    Add({sizeof(void*), access == MemoryAccess::kRead
-                            ? KernelArgType::kReadMemory
-                            : KernelArgType::kWriteMemory},
-        &memory);
+    Add(internal::MemoryArgType(access), &memory);
   }
   void add_bytes_argument(const void* bytes, uint32_t size) {
     Add({size, KernelArgType::kValue}, bytes);
@@ -180,6 +210,7 @@ class KernelArgsArray {
     for (size_t i = 0; i < args.size(); ++i) {
       const KernelArgType type = args.type(i);
       if (type != types_[i]) return false;
+      types_[i].holds = type.holds;
       void* value = const_cast<void*>(values_[i]);
       if (type.is_memory()) {
         std::memcpy(value, args.values()[i], sizeof(DeviceMemoryBase));

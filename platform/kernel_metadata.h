@@ -5,11 +5,31 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "stream_executor/platform/launch_dimensions.h"
 
 namespace stream_executor::inline v1 {
+
+enum class ParameterKind : uint8_t {
+  kUnknown,  // It goes with every other kind.
+  kPointer,
+  kInteger,
+  kFloat,
+  kStruct,
+  kHandle,  // An OpenCL image, sampler, pipe or queue.
+  kLocal,   // Of a LocalMemory argument.
+};
+
+struct ParameterType {
+  friend bool operator==(const ParameterType&, const ParameterType&) = default;
+
+  ParameterKind kind = ParameterKind::kUnknown;
+  // What a pointer points to, as NumPy names it: "float32". Empty unless that
+  // is known to be a number. For a handle, its type: "image2d_t".
+  std::string pointee = {};
+};
 
 struct KernelMetadata {
   // The size of each parameter, unless the image has no signature.
@@ -24,6 +44,12 @@ struct KernelMetadata {
   // Unset where the device doesn't tell.
   std::optional<uint32_t> registers_per_thread = {};
   std::optional<uint64_t> spill_bytes_per_thread = {};  // With the stack.
+
+  // The type of each parameter. Empty if the image doesn't say.
+  std::vector<ParameterType> parameter_types = {};
+  // Where an OpenCL kernel's __local parameters stand among all of its
+  // parameters. The sizes and types above leave them out.
+  std::vector<uint32_t> local_parameters = {};
 };
 
 }  // namespace stream_executor::inline v1

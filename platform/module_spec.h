@@ -30,8 +30,11 @@ namespace stream_executor::inline v1 {
 namespace image_format {
 inline constexpr std::string_view kCubin = "cubin";
 inline constexpr std::string_view kPtx = "ptx";
+// These two also take an object file, a library or a program that holds them.
 inline constexpr std::string_view kFatbin = "fatbin";
 inline constexpr std::string_view kHsaco = "hsaco";  // Or an offload bundle.
+// One unit of relocatable CUDA code. A spec's units are linked into one image.
+inline constexpr std::string_view kCudaLink = "cuda_link";
 inline constexpr std::string_view kOpenCL = "opencl";
 inline constexpr std::string_view kOpenCLBinary = "opencl_binary";
 inline constexpr std::string_view kSpirv = "spirv";
@@ -149,8 +152,8 @@ class LoaderSpec : public internal::LoaderSpecData {
     return static_cast<Spec&>(*this);
   }
 
-  // One word for the compiler of source images, such as "-DTILE=16". Options
-  // are part of a module's identity.
+  // One or more options for the compiler of source images, such as
+  // "-DTILE=16". Options are part of a module's identity.
   Spec& AddCompilerOption(std::string option) {
     AppendCompilerOption(std::move(option));
     return static_cast<Spec&>(*this);

@@ -26,7 +26,9 @@ se_cc_library(
         "//bazel/third_party:abseil",
         "//platform",
         "//platform/base",
+        "//platform/images",
         "//platform/internal",
+        "//platform/source",
     ],
 )
 

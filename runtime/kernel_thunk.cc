@@ -47,16 +47,22 @@ class ArgumentWriter {
 
   absl::Status operator()(const BufferUse& use) {
     SE_ASSIGN_OR_RETURN(memory_[count_], params_.GetDeviceAddress(use.slice));
-    return Add(&memory_[count_],
-               {sizeof(void*), use.access == MemoryAccess::kRead
-                                   ? KernelArgType::kReadMemory
-                                   : KernelArgType::kWriteMemory});
+    return Add(&memory_[count_], internal::MemoryArgType(use.access));
   }
   absl::Status operator()(std::nullptr_t) {
     return Add(&internal::kNullMemory, internal::ArgType<std::nullptr_t>());
   }
   absl::Status operator()(const ScalarValue& value) {
-    return Add(value.data(), {static_cast<uint32_t>(value.size())});
+    // In the order of ScalarValue::Type.
+    constexpr ParameterKind kKinds[] = {
+        ParameterKind::kInteger, ParameterKind::kInteger, ParameterKind::kFloat,
+        ParameterKind::kUnknown};
+    return Add(value.data(),
+               {static_cast<uint32_t>(value.size()), KernelArgType::kValue,
+                kKinds[static_cast<size_t>(value.type())]});
+  }
+  absl::Status operator()(const LocalMemory& local) {
+    return Add(&local, internal::ArgType<LocalMemory>());
   }
   absl::Status operator()(Scalar scalar) {
     SE_ASSIGN_OR_RETURN(const ScalarValue* value, params_.GetScalar(scalar));
@@ -137,6 +143,11 @@ absl::Status KernelThunk::Initialize(const InitializeParams& params) {
   return absl::OkStatus();
 }
 
+const Kernel* KernelThunk::kernel(StreamExecutor& executor) const {
+  const auto* kernel = kernels_.Find(&executor);
+  return kernel == nullptr ? nullptr : kernel->get();
+}
+
 void KernelThunk::Release(StreamExecutor& executor) {
   if (auto* kernel = kernels_.Find(&executor)) kernel->reset();
 }
@@ -172,8 +183,8 @@ absl::Status KernelThunk::ApplyScalars(const ExecuteParams& params,
 
 absl::Status KernelThunk::Emit(const ExecuteParams& params,
                                internal::CommandSink& sink) const {
-  const auto* kernel = kernels_.Find(params.stream->parent());
-  if (kernel == nullptr || *kernel == nullptr) [[unlikely]] {
+  const Kernel* loaded = kernel(*params.stream->parent());
+  if (loaded == nullptr) [[unlikely]] {
     return absl::FailedPreconditionError(absl::StrCat(
         "the thunk of kernel '", kernel_name_, "' wasn't initialised on ",
         params.stream->parent()->name()));
@@ -197,7 +208,7 @@ absl::Status KernelThunk::Emit(const ExecuteParams& params,
     if (!status.ok()) [[unlikely]]
       return AtArgument(i, status);
   }
-  return sink.Launch(dims, **kernel, writer.view());
+  return sink.Launch(dims, *loaded, writer.view());
 }
 
 }  // namespace stream_executor::inline v1

@@ -42,7 +42,7 @@ struct ComputedArgument {
 };
 
 // Read(slice) or Write(slice), nullptr, a number, a ScalarValue, a scalar of
-// the run, or a ComputedArgument.
+// the run, a ComputedArgument, or LocalMemory.
 class KernelArgument {
  public:
   // NOLINTBEGIN(google-explicit-constructor)
@@ -55,13 +55,16 @@ class KernelArgument {
   KernelArgument(Scalar scalar) : value_(scalar) {}
   KernelArgument(ComputedArgument computed)
       : value_(std::make_shared<const ComputedArgument>(std::move(computed))) {}
+  KernelArgument(LocalMemory local) : value_(local) {}
   // NOLINTEND(google-explicit-constructor)
 
  private:
   friend class KernelThunk;
   using Computed = std::shared_ptr<const ComputedArgument>;
 
-  std::variant<BufferUse, std::nullptr_t, ScalarValue, Scalar, Computed> value_;
+  std::variant<BufferUse, std::nullptr_t, ScalarValue, Scalar, Computed,
+               LocalMemory>
+      value_;
 };
 
 // The launch dimensions that scalars of the run replace.
@@ -86,6 +89,9 @@ class KernelThunk final : public internal::CommandThunk {
 
   const std::string& kernel_name() const { return kernel_name_; }
   const LaunchDimensions& launch_dimensions() const { return dims_; }
+
+  // Null unless the thunk is initialised on `executor`.
+  const Kernel* kernel(StreamExecutor& executor) const;
 
   Uses uses() const override;
   absl::Status Initialize(const InitializeParams& params) override;

@@ -3,73 +3,20 @@
 #include <nvrtc.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "stream_executor/backends/cuda/cuda_toolkit.h"
 #include "stream_executor/backends/gpu/source_compiler.h"
-#include "stream_executor/platform/base/shared_library.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::cuda {
 namespace {
-
-// The options that have the driver's compiler log its errors. The driver keeps
-// pointers into this until the compile's end.
-class JitLog {
- public:
-  JitLog() = default;
-  JitLog(const JitLog&) = delete;
-
-  unsigned count() const { return options_.size(); }
-  CUjit_option* options() { return options_.data(); }
-  void** values() { return values_.data(); }
-
-  // A compile's status, with the log if it failed.
-  absl::Status Explain(const absl::Status& status) const {
-    const std::string_view errors = absl::StripAsciiWhitespace(
-        std::string_view(text_).substr(0, text_.find('\0')));
-    if (status.ok() || errors.empty() || internal::IsDeviceFault(status))
-      return status;
-    // The driver has no code of its own for an undefined symbol.
-    const bool is_input = absl::IsInternal(status) || absl::IsNotFound(status);
-    return absl::Status(
-        is_input ? absl::StatusCode::kInvalidArgument : status.code(),
-        absl::StrCat(status.message(), "\n", errors));
-  }
-
- private:
-  static constexpr size_t kMaxBytes = 16384;
-
-  std::string text_ = std::string(kMaxBytes, '\0');
-  std::array<CUjit_option, 2> options_ = {CU_JIT_ERROR_LOG_BUFFER,
-                                          CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  std::array<void*, 2> values_ = {text_.data(),
-                                  reinterpret_cast<void*>(kMaxBytes - 1)};
-};
-
-absl::StatusOr<std::string> Link(const CudaDevice& device,
-                                 std::string_view ptx) {
-  JitLog log;
-  gpu::Owned<CudaTraits, CUlinkState, &CudaApi::LinkDestroy> link(device);
-  SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::LinkCreate, log.count(),
-                                        log.options(), log.values(),
-                                        link.out()));
-  std::string text(ptx);
-  SE_RETURN_IF_ERROR(log.Explain(device.CallRelaxed(
-      &CudaApi::LinkAddData, link.get(), CU_JIT_INPUT_PTX, text.data(),
-      text.size() + 1, "ptx", 0U, nullptr, nullptr)));
-  void* cubin = nullptr;
-  size_t size = 0;
-  SE_RETURN_IF_ERROR(log.Explain(
-      device.CallRelaxed(&CudaApi::LinkComplete, link.get(), &cubin, &size)));
-  return std::string(static_cast<const char*>(cubin), size);
-}
 
 struct Nvrtc {
   using Program = nvrtcProgram;
@@ -85,25 +32,23 @@ struct Nvrtc {
   decltype(&nvrtcGetCUBIN) GetCUBIN = nullptr;
   decltype(&nvrtcGetPTXSize) GetPTXSize = nullptr;
   decltype(&nvrtcGetPTX) GetPTX = nullptr;
+  decltype(&nvrtcAddNameExpression) AddNameExpression = nullptr;
+  decltype(&nvrtcGetLoweredName) GetLoweredName = nullptr;
 
   int version = 0;                 // Numbered as the driver's is.
   std::vector<int> architectures;  // 90 for sm_90.
+  std::vector<std::string> include_folders;
 };
 
 absl::StatusOr<Nvrtc> OpenNvrtc(const CudaApi& api) {
-  // A driver runs the code of no later major release than its own.
   const int newest = api.version / 1000;
-  std::vector<std::string> names;
-  for (int major = newest; major >= 12; --major)
-    names.push_back(absl::StrCat("libnvrtc.so.", major));
   const auto missing = [&](std::string_view why) {
     return absl::FailedPreconditionError(absl::StrCat(
         "compiling source needs NVRTC: ", why, ". Install cuda-nvrtc ", newest,
         ", and put it on the library path or name it in "
         "STREAMEXEC_NVRTC_LIBRARY"));
   };
-  const absl::StatusOr<internal::SharedLibrary> library =
-      internal::SharedLibrary::Open(names, "STREAMEXEC_NVRTC_LIBRARY");
+  const absl::StatusOr<internal::SharedLibrary> library = OpenNvrtcLibrary(api);
   if (!library.ok()) return missing(library.status().message());
 
   Nvrtc nvrtc;
@@ -124,6 +69,8 @@ absl::StatusOr<Nvrtc> OpenNvrtc(const CudaApi& api) {
       library->Bind("nvrtcGetCUBIN", nvrtc.GetCUBIN) &&
       library->Bind("nvrtcGetPTXSize", nvrtc.GetPTXSize) &&
       library->Bind("nvrtcGetPTX", nvrtc.GetPTX) &&
+      library->Bind("nvrtcAddNameExpression", nvrtc.AddNameExpression) &&
+      library->Bind("nvrtcGetLoweredName", nvrtc.GetLoweredName) &&
       library->Bind("nvrtcVersion", get_version) &&
       library->Bind("nvrtcGetNumSupportedArchs", count_architectures) &&
       library->Bind("nvrtcGetSupportedArchs", get_architectures) &&
@@ -140,6 +87,7 @@ absl::StatusOr<Nvrtc> OpenNvrtc(const CudaApi& api) {
                      ", whose code is too new for a driver for CUDA ",
                      CudaVersionText(api.version)));
   }
+  nvrtc.include_folders = IncludeFoldersOf(*library);
   return nvrtc;
 }
 
@@ -167,25 +115,9 @@ bool GivesFittingCubin(std::string_view code, images::CudaTarget device) {
 
 }  // namespace
 
-absl::Status LinkPtx(const CudaDevice& device, images::CudaTarget target,
-                     const internal::Image& ptx, UseOutput use) {
-  return CompileThroughCache(
-      ptx, {"cuLink", CudaVersionText(device.api().version), target.ToString()},
-      [&] { return Link(device, ptx.bytes); }, use);
-}
-
-absl::StatusOr<OwnedModule> LoadWholePtx(const CudaDevice& device,
-                                         std::string_view ptx) {
-  JitLog log;
-  OwnedModule module(device);
-  SE_RETURN_IF_ERROR(log.Explain(device.CallRelaxed(
-      &CudaApi::ModuleLoadDataEx, module.out(), std::string(ptx).c_str(),
-      log.count(), log.options(), log.values())));
-  return module;
-}
-
 absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
-                           const internal::Image& image, UseOutput use) {
+                           const internal::Image& image,
+                           internal::UseOutput use) {
   SE_ASSIGN_OR_RETURN(const Nvrtc nvrtc, OpenNvrtc(api));
   const int wanted = target.major * 10 + target.minor;
   int nearest = 0;
@@ -216,15 +148,29 @@ absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
   if (!gpu::HasOption(image.compiler_options, "-std", "--std"))
     options.emplace_back("-std=c++20");
 
-  const std::string file_name(image.path.empty() ? "source.cu" : image.path);
+  for (const std::string& folder : nvrtc.include_folders)
+    options.push_back("--include-path=" + folder);
+
+  const gpu::SourceJob job = {
+      .source = image.bytes,
+      .file_name = std::string(image.path.empty() ? "source.cu" : image.path),
+      .options = std::move(options),
+      .templates = image.templates,
+      .headers = gpu::StandardHeaders(image.compiler_options),
+      .header_advice = absl::StrCat(
+          "For a header of CUDA's, install those of CUDA ",
+          CudaVersionText(nvrtc.version),
+          " beside NVRTC: conda's cuda-cudart-dev, cuda-crt and cuda-cccl, or "
+          "the wheels nvidia-cuda-runtime, nvidia-cuda-crt and "
+          "nvidia-cuda-cccl. "
+          "For any other, give its folder with -I.")};
   return CompileThroughCache(
       image,
       {"nvrtc", CudaVersionText(nvrtc.version), target.ToString(),
-       to_ptx ? "ptx" : "cubin"},
+       to_ptx ? "ptx" : "cubin", absl::StrJoin(nvrtc.include_folders, ":")},
       [&] {
         return gpu::CompileSource(
-            nvrtc, image.bytes, file_name.c_str(), options,
-            to_ptx ? nvrtc.GetPTXSize : nvrtc.GetCUBINSize,
+            nvrtc, job, to_ptx ? nvrtc.GetPTXSize : nvrtc.GetCUBINSize,
             to_ptx ? nvrtc.GetPTX : nvrtc.GetCUBIN);
       },
       use);

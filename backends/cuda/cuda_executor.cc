@@ -56,7 +56,8 @@ CudaExecutor::~CudaExecutor() {
 
 absl::Span<const std::string_view> CudaExecutor::image_formats() const {
   static constexpr std::array kFormats = {
-      image_format::kCubin, image_format::kFatbin, image_format::kPtx,
+      image_format::kCubin,      image_format::kFatbin,
+      image_format::kPtx,        image_format::kCudaLink,
       image_format::kCudaSource, image_format::kSource};
   return kFormats;
 }

@@ -1,5 +1,6 @@
 #include "stream_executor/backends/cuda/cuda_module.h"
 
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -11,9 +12,11 @@
 #include "stream_executor/backends/cuda/cuda_kernel.h"
 #include "stream_executor/backends/cuda/internal/ptx_overlap.h"
 #include "stream_executor/backends/gpu/image_contents.h"
+#include "stream_executor/backends/gpu/source_module.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/cubin.h"
 #include "stream_executor/platform/images/fatbin.h"
+#include "stream_executor/platform/images/units.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::cuda {
@@ -27,6 +30,7 @@ using internal::ImagePart;
 constexpr int kOverlapPtxRank = 0;
 constexpr int kCubinRank = 10000;
 constexpr int kPtxRank = 20000;
+constexpr int kLtoRank = 25000;
 constexpr int kCudaSourceRank = 30000;
 constexpr int kPortableSourceRank = 30001;
 
@@ -36,6 +40,45 @@ ImagePart NewPart(std::string_view kind, CudaTarget code, CudaTarget device,
           .misfit = std::string(fits.message()),
           .rank = rank +
                   (fits.ok() ? images::CudaTargetDistance(code, device) : 0)};
+}
+
+// The units of an image that isn't source.
+absl::StatusOr<images::Units> UnitsOf(const internal::Image& image) {
+  if (image.format == image_format::kFatbin)
+    return images::FindFatbins(image.bytes);
+  images::Units all = {.units = {}, .unlinked = true};
+  std::string_view rest = image.bytes;
+  for (size_t i = 0; !rest.empty(); ++i) {
+    const std::string_view file = rest.substr(
+        0, i < image.unit_sizes.size() ? image.unit_sizes[i] : rest.npos);
+    rest.remove_prefix(file.size());
+    if (images::IsCubin(file) || images::IsPtx(file) ||
+        images::IsArchive(file)) {
+      all.units.push_back(file);
+    } else if (const auto found = images::FindFatbins(file); found.ok()) {
+      all.units.insert(all.units.end(), found->units.begin(),
+                       found->units.end());
+    } else {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "unit ", i + 1,
+          " isn't a cubin, PTX or a static library, and as a fatbin: ",
+          found.status().message()));
+    }
+  }
+  return all;
+}
+
+// LTO IR stays in its fatbin, which is how the linker takes it.
+absl::StatusOr<std::string> CodeOf(std::string_view unit, size_t part) {
+  if (!images::IsFatbin(unit)) return std::string(unit);
+  SE_ASSIGN_OR_RETURN(const auto entries, images::ReadFatbin(unit));
+  if (entries[part].kind == FatbinEntry::Kind::kLtoIr) return std::string(unit);
+  return images::ExtractFatbinEntry(entries[part]);
+}
+
+bool IsSource(const internal::Image& image) {
+  return image.format == image_format::kCudaSource ||
+         image.format == image_format::kSource;
 }
 
 class CudaModule final : public internal::ModuleInterface {
@@ -109,72 +152,184 @@ absl::Status CudaLoader::CheckPtxVersion(images::PtxVersion version) const {
       CudaVersionText(driver), ": update it, or add a cubin"));
 }
 
-absl::StatusOr<std::vector<ImagePart>> CudaLoader::Match(
-    const internal::Image& image) const {
-  std::vector<ImagePart> parts;
-  if (image.format == image_format::kCubin) {
-    SE_ASSIGN_OR_RETURN(const auto info, images::ReadCubin(image.bytes));
+absl::StatusOr<gpu::ImageParts> CudaLoader::MatchUnit(std::string_view unit,
+                                                      bool overlap) const {
+  gpu::ImageParts parts;
+  if (images::IsCubin(unit)) {
+    SE_ASSIGN_OR_RETURN(const auto info, images::ReadCubin(unit));
     SE_ASSIGN_OR_RETURN(const auto code, images::ParseCudaTarget(info.target));
     parts.push_back(MatchCubin(code));
-  } else if (image.format == image_format::kPtx) {
-    SE_ASSIGN_OR_RETURN(const auto header, images::ReadPtxHeader(image.bytes));
-    ImagePart& part =
-        parts.emplace_back(MatchPtx(header.target, image.overlap));
-    if (part.misfit.empty())
-      part.misfit = CheckPtxVersion(header.version).message();
-  } else if (image.format == image_format::kFatbin) {
-    SE_ASSIGN_OR_RETURN(const auto entries, images::ReadFatbin(image.bytes));
+  } else if (images::IsFatbin(unit)) {
+    SE_ASSIGN_OR_RETURN(const auto entries, images::ReadFatbin(unit));
     for (const FatbinEntry& entry : entries) {
       if (entry.kind == FatbinEntry::Kind::kCubin) {
         parts.push_back(MatchCubin(entry.target));
       } else if (entry.kind == FatbinEntry::Kind::kPtx) {
-        parts.push_back(MatchPtx(entry.target, image.overlap));
+        parts.push_back(MatchPtx(entry.target, overlap));
+      } else if (entry.kind == FatbinEntry::Kind::kLtoIr) {
+        parts.push_back(NewPart("LTO IR", entry.target, target_,
+                                images::CheckPtxFits(entry.target, target_),
+                                kLtoRank));
       } else {
         parts.push_back({.description = "fatbin entry",
                          .misfit = "an entry is neither a cubin nor PTX"});
       }
     }
-  } else if (image.format == image_format::kCudaSource) {
-    parts.push_back({.description = "CUDA source", .rank = kCudaSourceRank});
   } else {
-    parts.push_back({.description = "source", .rank = kPortableSourceRank});
+    SE_ASSIGN_OR_RETURN(const auto header, images::ReadPtxHeader(unit));
+    ImagePart& part = parts.emplace_back(MatchPtx(header.target, overlap));
+    if (part.misfit.empty())
+      part.misfit = CheckPtxVersion(header.version).message();
   }
   return parts;
 }
 
-CudaLoader::Loaded CudaLoader::Load(const internal::Image& image,
-                                    size_t part) const {
-  if (image.format == image_format::kCubin) return LoadCubin(image.bytes);
-  if (image.format == image_format::kPtx) return LoadPtx(image.bytes, image);
+absl::StatusOr<std::vector<ImagePart>> CudaLoader::Match(
+    const internal::Image& image) const {
+  if (image.format == image_format::kCudaSource)
+    return gpu::ImageParts{
+        {.description = "CUDA source", .rank = kCudaSourceRank}};
+  if (image.format == image_format::kSource)
+    return gpu::ImageParts{
+        {.description = "source", .rank = kPortableSourceRank}};
+  // Where the bytes are of another format, the reader says so.
+  if (image.format == image_format::kCubin && !images::IsCubin(image.bytes))
+    return images::ReadCubin(image.bytes).status();
+  if (image.format == image_format::kPtx && !images::IsPtx(image.bytes))
+    return images::ReadPtxHeader(image.bytes).status();
+  if (image.format == image_format::kCubin ||
+      image.format == image_format::kPtx)
+    return MatchUnit(image.bytes, image.overlap);
 
-  const auto load_either = [&](std::string_view code) {
-    return images::IsCubin(code) ? LoadCubin(code) : LoadPtx(code, image);
-  };
-  if (image.format == image_format::kFatbin) {
-    SE_ASSIGN_OR_RETURN(const auto entries, images::ReadFatbin(image.bytes));
-    SE_ASSIGN_OR_RETURN(const std::string code,
-                        images::ExtractFatbinEntry(entries[part]));
-    return load_either(code);
-  }
-  Loaded module;
-  SE_RETURN_IF_ERROR(
-      CompileSource(device_.api(), target_, image, [&](std::string_view code) {
-        module = load_either(code);
-        return module.status();
-      }));
-  return module;
+  SE_ASSIGN_OR_RETURN(images::Units found, UnitsOf(image));
+  if (found.units.size() == 1 && image.format == image_format::kFatbin)
+    return MatchUnit(found.units[0], image.overlap);
+  std::erase_if(found.units, images::IsArchive);
+  SE_ASSIGN_OR_RETURN(const ImagePart all,
+                      gpu::MatchUnits(found.units, [&](std::string_view unit) {
+                        return MatchUnit(unit, /*overlap=*/false);
+                      }));
+  return gpu::ImageParts{all};
 }
 
-CudaLoader::Loaded CudaLoader::LoadCubin(std::string_view cubin) const {
+CudaLoader::Loaded CudaLoader::Load(const internal::Image& image,
+                                    size_t part) const {
+  if (IsSource(image)) {
+    return gpu::LoadSource(
+        image,
+        {.compile =
+             [*this](const internal::Image& source, internal::UseOutput use) {
+               return CompileSource(device_.api(), target_, source, use);
+             },
+         .load = std::bind_front(&CudaLoader::LoadCode, *this)});
+  }
+  if (image.format == image_format::kCubin ||
+      image.format == image_format::kPtx)
+    return LoadCode(image.bytes, image);
+  SE_ASSIGN_OR_RETURN(const images::Units found, UnitsOf(image));
+  if (found.units.size() == 1 && image.format == image_format::kFatbin) {
+    SE_ASSIGN_OR_RETURN(const std::string code, CodeOf(found.units[0], part));
+    return LoadCode(code, image);
+  }
+  return found.unlinked ? LinkUnits(found.units, image.observers)
+                        : LoadUnits(found.units, image.observers);
+}
+
+absl::StatusOr<LinkInput> CudaLoader::BestCodeOf(std::string_view unit) const {
+  if (images::IsArchive(unit))
+    return LinkInput{LinkInput::kArchive, std::string(unit), ""};
+  SE_ASSIGN_OR_RETURN(const auto parts, MatchUnit(unit, /*overlap=*/false));
+  SE_ASSIGN_OR_RETURN(const size_t part, gpu::BestPart(parts));
+  SE_ASSIGN_OR_RETURN(std::string code, CodeOf(unit, part));
+  if (images::IsCubin(code))
+    return LinkInput{LinkInput::kCubin, std::move(code), ""};
+  if (images::IsFatbin(code))
+    return LinkInput{LinkInput::kLtoFatbin, std::move(code), ""};
+  return LinkInput{LinkInput::kPtx, images::AsciiPtx(code), ""};
+}
+
+CudaLoader::Loaded CudaLoader::LoadUnits(
+    absl::Span<const std::string_view> units,
+    internal::Observers observers) const {
+  std::vector<gpu::Unit> fitting;
+  for (const std::string_view unit : units) {
+    const absl::StatusOr<LinkInput> code = BestCodeOf(unit);
+    if (absl::IsFailedPrecondition(code.status())) continue;
+    SE_RETURN_IF_ERROR(code.status());
+    if (code->kind == LinkInput::kLtoFatbin) return LinkUnits(units, observers);
+    SE_ASSIGN_OR_RETURN(const images::ImageInfo info,
+                        code->kind == LinkInput::kCubin
+                            ? images::ReadCubin(code->bytes)
+                            : images::ReadPtx(code->bytes));
+    if (info.relocatable) return LinkUnits(units, observers);
+    fitting.push_back(
+        {gpu::ContentsOf(info), [*this, unit, observers]() -> Loaded {
+           SE_ASSIGN_OR_RETURN(const LinkInput best, BestCodeOf(unit));
+           return LoadCode(best.bytes, {.observers = observers});
+         }});
+  }
+  return gpu::JoinModules(std::move(fitting));
+}
+
+CudaLoader::Loaded CudaLoader::LinkUnits(
+    absl::Span<const std::string_view> units,
+    internal::Observers observers) const {
+  std::vector<LinkInput> inputs;
+  for (const std::string_view unit : units) {
+    const std::string name = absl::StrCat("unit ", inputs.size() + 1);
+    absl::StatusOr<LinkInput> code = BestCodeOf(unit);
+    // The linker takes no notice of a length either, so the reader goes first.
+    if (code.ok() && code->kind == LinkInput::kCubin) {
+      const auto info = images::ReadCubin(code->bytes);
+      if (!info.ok()) code = info.status();
+      if (info.ok() && !info->relocatable)
+        code = absl::InvalidArgumentError(
+            "its cubin can't be linked; build it with -rdc=true");
+    }
+    if (!code.ok()) {
+      return absl::Status(code.status().code(),
+                          absl::StrCat(name, ": ", code.status().message()));
+    }
+    inputs.emplace_back(*std::move(code)).name = name;
+  }
+  return LinkAndLoad(std::move(inputs), observers);
+}
+
+CudaLoader::Loaded CudaLoader::LinkAndLoad(
+    std::vector<LinkInput> inputs, internal::Observers observers) const {
+  Loaded linked;
+  SE_RETURN_IF_ERROR(Link(
+      device_, target_, std::move(inputs), observers,
+      [&](std::string_view cubin) -> absl::Status {
+        SE_ASSIGN_OR_RETURN(images::ImageInfo info, images::ReadCubin(cubin));
+        SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
+        linked = std::make_unique<CudaModule>(std::move(module),
+                                              std::move(info), kernel_options_);
+        return absl::OkStatus();
+      }));
+  return linked;
+}
+
+CudaLoader::Loaded CudaLoader::LoadCode(std::string_view code,
+                                        const internal::Image& image) const {
+  if (images::IsFatbin(code)) return LinkUnits({code}, image.observers);
+  return images::IsCubin(code) ? LoadCubin(code, image.observers)
+                               : LoadPtx(code, image);
+}
+
+CudaLoader::Loaded CudaLoader::LoadCubin(std::string_view cubin,
+                                         internal::Observers observers) const {
   // The driver takes no length, so the reader must check the extents first.
   SE_ASSIGN_OR_RETURN(images::ImageInfo info, images::ReadCubin(cubin));
+  if (info.relocatable) return LinkUnits({cubin}, observers);
   SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
   return std::make_unique<CudaModule>(std::move(module), std::move(info),
                                       kernel_options_);
 }
 
-CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
+CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view bytes,
                                        const internal::Image& image) const {
+  const std::string ptx = images::AsciiPtx(bytes);
   SE_ASSIGN_OR_RETURN(const auto header, images::ReadPtxHeader(ptx));
   SE_RETURN_IF_ERROR(images::CheckPtxFits(header.target, target_));
   SE_RETURN_IF_ERROR(CheckPtxVersion(header.version));
@@ -191,8 +346,7 @@ CudaLoader::Loaded CudaLoader::LoadPtx(std::string_view ptx,
       VLOG(1) << "loading PTX without overlap: " << module.status();
     }
   }
-  SE_ASSIGN_OR_RETURN(OwnedModule module,
-                      CompileAndLoad(images::PtxText(ptx), image));
+  SE_ASSIGN_OR_RETURN(OwnedModule module, CompileAndLoad(ptx, image));
   return std::make_unique<CudaModule>(std::move(module), std::move(info),
                                       kernel_options_);
 }
@@ -207,15 +361,12 @@ absl::StatusOr<OwnedModule> CudaLoader::CompileAndLoad(
   if (absl::StrContains(ptx, "setmaxnreg")) return LoadWholePtx(device_, ptx);
   std::optional<OwnedModule> linked;
   const absl::Status status =
-      LinkPtx(device_, target_,
-              {.format = image_format::kPtx,
-               .bytes = ptx,
-               .observers = image.observers},
-              [&](std::string_view cubin) -> absl::Status {
-                SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
-                linked.emplace(std::move(module));
-                return absl::OkStatus();
-              });
+      Link(device_, target_, {{LinkInput::kPtx, std::string(ptx), "ptx"}},
+           image.observers, [&](std::string_view cubin) -> absl::Status {
+             SE_ASSIGN_OR_RETURN(OwnedModule module, LoadCompiled(cubin));
+             linked.emplace(std::move(module));
+             return absl::OkStatus();
+           });
   if (linked) return *std::move(linked);
   if (!absl::IsInvalidArgument(status)) return status;
   absl::StatusOr<OwnedModule> whole = LoadWholePtx(device_, ptx);

@@ -7,6 +7,9 @@ se_cc_library(
         "device.cc",
         "graph_edges.cc",
         "image_contents.cc",
+        "joined_module.cc",
+        "source_module.cc",
+        "standard_headers.cc",
     ],
     hdrs = glob(["*.h"]),
     visibility = ["//backends:__subpackages__"],
@@ -16,6 +19,7 @@ se_cc_library(
         "//platform/backend",
         "//platform/base",
         "//platform/images",
+        "//platform/source",
     ],
 )
 

@@ -1,5 +1,7 @@
 #include "stream_executor/backends/gpu/image_contents.h"
 
+#include "stream_executor/platform/images/parameter_types.h"
+
 namespace stream_executor::inline v1::gpu {
 
 internal::ModuleInterface::Contents ContentsOf(const images::ImageInfo& image) {
@@ -18,6 +20,7 @@ KernelMetadata MetadataOf(const images::KernelInfo& kernel) {
     for (const images::ParameterInfo& parameter : *kernel.parameters)
       sizes.push_back(parameter.size);
   }
+  metadata.parameter_types = images::ParameterTypesOf(kernel);
   if (const auto& shape = kernel.required_threads)
     metadata.required_threads.emplace((*shape)[0], (*shape)[1], (*shape)[2]);
   if (const auto& shape = kernel.required_cluster)

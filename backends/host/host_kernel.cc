@@ -2,6 +2,9 @@
 
 #include <array>
 
+#include "absl/strings/string_view.h"
+#include "stream_executor/platform/images/parameter_types.h"
+
 namespace stream_executor::inline v1::host {
 namespace {
 
@@ -23,6 +26,10 @@ HostKernel::HostKernel(const HostLibrary::Kernel& code)
   std::vector<uint32_t>& sizes = metadata_.parameter_sizes.emplace();
   for (const SeHostParameter& parameter : code.parameters)
     sizes.push_back(parameter.size);
+  for (const char* type : code.parameter_types) {
+    metadata_.parameter_types.push_back(
+        images::ParameterTypeNamed(absl::NullSafeStringView(type)));
+  }
 }
 
 void HostKernel::Describe(const LaunchDimensions& dims, KernelArgs args,

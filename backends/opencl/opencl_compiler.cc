@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/string_view.h"
+#include "absl/strings/strip.h"
 #include "stream_executor/backends/opencl/internal/build_log.h"
 #include "stream_executor/backends/opencl/internal/build_options.h"
 #include "stream_executor/backends/opencl/internal/generated_code.h"
@@ -20,7 +21,7 @@ namespace stream_executor::inline v1::opencl {
 namespace {
 
 // Raise it when the layout's text or the generated code changes.
-constexpr std::string_view kCacheFormat = "opencl 3";
+constexpr std::string_view kCacheFormat = "opencl 4";
 
 absl::Status Build(const Device& device, cl_program program,
                    const char* flags) {
@@ -268,9 +269,10 @@ absl::StatusOr<Program> BuildProgram(Device& device,
 
   const DeviceInfo& info = device.info();
   SE_ASSIGN_OR_RETURN(const BuildOptions options,
-                      ReadBuildOptions(info, image.compiler_options));
+                      ReadBuildOptions(info, image));
   const bool is_spirv = image.format == image_format::kSpirv;
   std::string_view input = image.bytes;
+  absl::ConsumePrefix(&input, "\xef\xbb\xbf");  // A byte-order mark.
   while (!is_spirv && input.ends_with('\0')) input.remove_suffix(1);
   if (!is_spirv && input.find('\0') != std::string_view::npos)
     return absl::InvalidArgumentError(

@@ -7,6 +7,7 @@
 
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "stream_executor/backends/opencl/internal/address_space.h"
 #include "stream_executor/backends/opencl/internal/generated_code.h"
 #include "stream_executor/backends/opencl/internal/global_accessor.h"
@@ -18,6 +19,14 @@ namespace {
 
 // A __local parameter's memory follows the static, aligned for a vector.
 constexpr uint64_t kLocalAlignment = 16;
+
+bool IsLocalMemory(KernelArgs args, size_t index) {
+  return index < args.size() && args.type(index).holds == ParameterKind::kLocal;
+}
+
+uint64_t LocalBytes(KernelArgs args, size_t index) {
+  return static_cast<const LocalMemory*>(args.values()[index])->bytes;
+}
 
 bool HasNullMemory(KernelArgs args) {
   for (size_t i = 0; i < args.size(); ++i) {
@@ -76,9 +85,11 @@ absl::Status OpenClKernel::Launch::Enqueue(
   size_t index = 0;
   for (const Parameter& parameter : parameters) {
     if (parameter.kind == Parameter::kLocal) {
+      const uint64_t bytes = IsLocalMemory(args_, index)
+                                 ? LocalBytes(args_, index++)
+                                 : dims.shared_bytes;
       // OpenCL refuses a size of 0.
-      SE_RETURN_IF_ERROR(
-          Set(std::max<uint64_t>(dims.shared_bytes, 1), nullptr));
+      SE_RETURN_IF_ERROR(Set(std::max<uint64_t>(bytes, 1), nullptr));
       continue;
     }
     const absl::Status status =
@@ -258,8 +269,14 @@ absl::Status OpenClKernel::ReadMetadata() {
   }
   parameter_count_ = layout_.parameters->size();
   std::vector<uint32_t> sizes;
-  for (const Parameter& parameter : *layout_.parameters) {
-    if (parameter.kind != Parameter::kLocal) sizes.push_back(parameter.size);
+  for (uint32_t i = 0; i < parameter_count_; ++i) {
+    const Parameter& parameter = (*layout_.parameters)[i];
+    if (parameter.kind == Parameter::kLocal) {
+      metadata_.local_parameters.push_back(i);
+    } else {
+      sizes.push_back(parameter.size);
+      metadata_.parameter_types.push_back(parameter.type);
+    }
     if (parameter.kind == Parameter::kConstant) ++constant_count_;
   }
   local_count_ = parameter_count_ - sizes.size();
@@ -276,12 +293,32 @@ std::vector<Parameter> OpenClKernel::GuessParameters(
     const LaunchDimensions& dims, KernelArgs args) const {
   std::vector<Parameter> parameters;
   for (size_t i = 0; i < args.size(); ++i) {
-    parameters.push_back(
-        {args.type(i).is_memory() ? Parameter::kPointer : Parameter::kValue});
+    parameters.push_back({IsLocalMemory(args, i)     ? Parameter::kLocal
+                          : args.type(i).is_memory() ? Parameter::kPointer
+                                                     : Parameter::kValue});
   }
   if (dims.shared_bytes != 0 && args.size() + 1 == parameter_count_)
     parameters.push_back({Parameter::kLocal});
   return parameters;
+}
+
+// The core has counted the shared bytes only once, and no LocalMemory.
+absl::Status OpenClKernel::CheckLocalMemory(const LaunchDimensions& dims,
+                                            KernelArgs args) const {
+  const uint64_t limit = device_->info().description.max_shared_bytes_per_block;
+  std::vector<uint64_t> sizes;
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (IsLocalMemory(args, i)) sizes.push_back(LocalBytes(args, i));
+  }
+  if (sizes.empty()) sizes.assign(local_count_, dims.shared_bytes);
+  uint64_t total = metadata_.static_shared_bytes;
+  for (const uint64_t size : sizes) total += std::min(size, limit + 1);
+  if (total <= limit) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("kernel '", name(), "' has ", sizes.size(),
+                   " __local parameters of ", absl::StrJoin(sizes, " and "),
+                   " bytes and ", metadata_.static_shared_bytes,
+                   " static bytes, and the limit is ", limit));
 }
 
 absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
@@ -289,23 +326,18 @@ absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
                                    KernelArgs args) {
   std::vector<Parameter> guessed;
   if (!layout_.parameters) guessed = GuessParameters(dims, args);
-  const size_t count =
-      layout_.parameters ? args.size() + local_count_ : guessed.size();
+  const bool sized_apart =
+      local_count_ != 0 && IsLocalMemory(args, metadata_.local_parameters[0]);
+  const size_t count = layout_.parameters
+                           ? args.size() + (sized_apart ? 0 : local_count_)
+                           : guessed.size();
   if (count != parameter_count_) [[unlikely]] {
     return absl::InvalidArgumentError(absl::StrCat(
         "kernel '", name(), "' takes ", parameter_count_ - local_count_,
         " arguments but ", args.size(), " were given"));
   }
-  // The facade has counted the shared bytes only once.
-  const uint64_t limit = device_->info().description.max_shared_bytes_per_block;
-  if (local_count_ > 1 &&
-      metadata_.static_shared_bytes + local_count_ * dims.shared_bytes > limit)
-      [[unlikely]] {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "kernel '", name(), "' has ", local_count_, " __local parameters of ",
-        dims.shared_bytes, " bytes each and ", metadata_.static_shared_bytes,
-        " static bytes, and the limit is ", limit));
-  }
+  if (sized_apart || local_count_ > 1 || !layout_.parameters) [[unlikely]]
+    SE_RETURN_IF_ERROR(CheckLocalMemory(dims, args));
   // Once an argument has been an SVM pointer, NVIDIA can't make it null.
   Owned<cl_kernel> fresh;
   if (device_->info().is_nvidia && device_->info().svm && HasNullMemory(args)) {

@@ -31,8 +31,8 @@ class OpenClKernel final : public internal::KernelInterface {
   const KernelMetadata& metadata() const override { return metadata_; }
   void* native_handle() override { return direct_.get(); }
 
-  // Each __local parameter gets the launch's shared bytes, and takes no
-  // argument.
+  // Either each __local parameter has a LocalMemory argument, or none has, and
+  // each gets the launch's shared bytes.
   absl::Status Enqueue(cl_command_queue queue, const LaunchDimensions& dims,
                        KernelArgs args);
 
@@ -50,6 +50,8 @@ class OpenClKernel final : public internal::KernelInterface {
     return with_offsets_ ? with_offsets_.get() : direct_.get();
   }
   absl::Status ReadMetadata();
+  absl::Status CheckLocalMemory(const LaunchDimensions& dims,
+                                KernelArgs args) const;
   // For a kernel with no signature: what the arguments suggest.
   std::vector<Parameter> GuessParameters(const LaunchDimensions& dims,
                                          KernelArgs args) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "absl/container/inlined_vector.h"
 #include "stream_executor/backends/plugin/boundary.h"
 #include "stream_executor/backends/plugin/plugin_module.h"
 #include "stream_executor/platform/base/status_macros.h"
@@ -12,10 +13,9 @@ namespace {
 
 using internal::Command;
 
-// Arguments cross as they are.
-static_assert(sizeof(KernelArgType) == sizeof(SeArgumentType) &&
-              offsetof(KernelArgType, kind) == offsetof(SeArgumentType, kind) &&
-              KernelArgType::kValue == SE_ARGUMENT_VALUE &&
+using ArgumentTypes = absl::InlinedVector<SeArgumentType, 16>;
+
+static_assert(KernelArgType::kValue == SE_ARGUMENT_VALUE &&
               KernelArgType::kReadMemory == SE_ARGUMENT_READ_MEMORY &&
               KernelArgType::kWriteMemory == SE_ARGUMENT_WRITE_MEMORY);
 static_assert(Command::kJoin == SE_COMMAND_JOIN &&
@@ -23,8 +23,12 @@ static_assert(Command::kJoin == SE_COMMAND_JOIN &&
               Command::kCopy == SE_COMMAND_COPY &&
               Command::kFill == SE_COMMAND_FILL);
 
+// The result points into `types`.
 SeLaunch LaunchOf(internal::KernelInterface& kernel,
-                  const LaunchDimensions& dims, KernelArgs args) {
+                  const LaunchDimensions& dims, KernelArgs args,
+                  ArgumentTypes& types) {
+  for (size_t i = 0; i < args.size(); ++i)
+    types.push_back({args.type(i).size, args.type(i).kind});
   return {.struct_size = sizeof(SeLaunch),
           .flags = dims.cooperative ? SE_LAUNCH_COOPERATIVE : 0,
           .kernel = static_cast<PluginKernel&>(kernel).handle(),
@@ -34,9 +38,7 @@ SeLaunch LaunchOf(internal::KernelInterface& kernel,
           .shared_bytes = dims.shared_bytes,
           .argument_count = args.size(),
           .values = args.values(),
-          .types = args.size() == 0 ? nullptr
-                                    : reinterpret_cast<const SeArgumentType*>(
-                                          &args.type(0))};
+          .types = types.empty() ? nullptr : types.data()};
 }
 
 class PluginEvent final : public internal::EventInterface {
@@ -77,7 +79,8 @@ class PluginStream final : public internal::StreamInterface {
 
   absl::Status Launch(internal::KernelInterface& kernel,
                       const LaunchDimensions& dims, KernelArgs args) override {
-    const SeLaunch launch = LaunchOf(kernel, dims, args);
+    ArgumentTypes types;
+    const SeLaunch launch = LaunchOf(kernel, dims, args, types);
     return ToStatus(api_.launch(handle(), &launch));
   }
   absl::Status CopyToDevice(const void* source,
@@ -133,8 +136,9 @@ class PluginCommandBuffer final : public internal::CommandBufferInterface {
   absl::Status Update(uint32_t index) override {
     const Command& command = commands_[index];
     const bool is_launch = command.kind == Command::kLaunch;
+    ArgumentTypes types;
     const SeLaunch launch =
-        is_launch ? LaunchOf(*command.kernel, command.dims, command.args)
+        is_launch ? LaunchOf(*command.kernel, command.dims, command.args, types)
                   : SeLaunch();
     const SeCommand given = {.struct_size = sizeof(SeCommand),
                              .kind = command.kind,

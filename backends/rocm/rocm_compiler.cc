@@ -32,7 +32,11 @@ struct Hiprtc {
   decltype(&hiprtcGetCodeSize) GetCodeSize = nullptr;
   decltype(&hiprtcGetCode) GetCode = nullptr;
 
+  decltype(&hiprtcAddNameExpression) AddNameExpression = nullptr;
+  decltype(&hiprtcGetLoweredName) GetLoweredName = nullptr;
+
   std::string library;
+  std::string include_folder = {};  // Empty if HIP's headers aren't installed.
 };
 
 // Before HIP 7, the runtime's own library has hiprtc too. Since, it lies beside
@@ -67,9 +71,17 @@ absl::StatusOr<Hiprtc> OpenHiprtc(const RocmApi& api) {
       library->Bind("hiprtcGetErrorString", hiprtc.GetErrorString) &&
       library->Bind("hiprtcGetProgramLogSize", hiprtc.GetProgramLogSize) &&
       library->Bind("hiprtcGetProgramLog", hiprtc.GetProgramLog) &&
+      library->Bind("hiprtcAddNameExpression", hiprtc.AddNameExpression) &&
+      library->Bind("hiprtcGetLoweredName", hiprtc.GetLoweredName) &&
       library->Bind("hiprtcGetCodeSize", hiprtc.GetCodeSize) &&
       library->Bind("hiprtcGetCode", hiprtc.GetCode);
   if (!works) return missing(absl::StrCat(library->name(), " isn't hiprtc"));
+  for (const std::string& folder : library->FoldersOf("hiprtcCreateProgram")) {
+    std::error_code unused;
+    if (std::filesystem::exists(folder + "/../include/hip/hip_runtime.h",
+                                unused))
+      hiprtc.include_folder = folder + "/../include";
+  }
   return hiprtc;
 }
 
@@ -88,13 +100,30 @@ absl::Status CompileSource(const RocmApi& api,
     options.emplace_back("-std=c++20");
 
   // hiprtc makes a file of the name that it is given. The text's own #line
-  // directives have the user's. hiprtcVersion is the same in every release.
+  // directives have the user's.
+  gpu::SourceJob job = {.source = image.bytes,
+                        .file_name = "source.hip",
+                        .options = options,
+                        .templates = image.templates,
+                        .headers = gpu::StandardHeaders(options),
+                        .header_advice =
+                            "For a header of HIP's, install hip-dev beside "
+                            "hiprtc. For any other, "
+                            "give its folder with -I."};
+  if (!hiprtc.include_folder.empty()) {
+    job.options.push_back("-I" + hiprtc.include_folder);
+  } else {
+    // hiprtc has what these declare built in.
+    for (const char* name : {"hip/hip_runtime.h", "hip/hip_fp16.h"})
+      job.headers.push_back({name, "\n"});
+  }
+  // hiprtcVersion is the same in every release.
   return CompileThroughCache(
       image,
       {"hiprtc", absl::StrCat(api.version), hiprtc.library, target.ToString()},
       [&] {
-        return gpu::CompileSource(hiprtc, image.bytes, "source.hip", options,
-                                  hiprtc.GetCodeSize, hiprtc.GetCode);
+        return gpu::CompileSource(hiprtc, job, hiprtc.GetCodeSize,
+                                  hiprtc.GetCode);
       },
       use);
 }

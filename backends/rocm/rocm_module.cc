@@ -7,10 +7,12 @@
 #include "absl/memory/memory.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/gpu/image_contents.h"
+#include "stream_executor/backends/gpu/source_module.h"
 #include "stream_executor/backends/rocm/rocm_compiler.h"
 #include "stream_executor/backends/rocm/rocm_kernel.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/offload_bundle.h"
+#include "stream_executor/platform/images/units.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::rocm {
@@ -30,6 +32,13 @@ absl::StatusOr<images::OffloadBundle> ReadGpuEntries(std::string_view bytes) {
     return entry.target.empty();
   });
   return bundle;
+}
+
+// The code object that is one of a unit's parts.
+absl::StatusOr<std::string> CodeOf(std::string_view unit, size_t part) {
+  if (!images::IsOffloadBundle(unit)) return std::string(unit);
+  SE_ASSIGN_OR_RETURN(const auto bundle, ReadGpuEntries(unit));
+  return std::string(bundle.entries[part].image);
 }
 
 class RocmModule final : public internal::ModuleInterface {
@@ -96,43 +105,78 @@ ImagePart RocmLoader::MatchTarget(std::string_view target) const {
           .rank = fits.ok() ? images::AmdgpuTargetDistance(*code) : 0};
 }
 
-absl::StatusOr<std::vector<ImagePart>> RocmLoader::Match(
-    const internal::Image& image) const {
-  std::vector<ImagePart> parts;
-  if (image.format == image_format::kHipSource) {
-    parts.push_back({.description = "HIP source", .rank = kHipSourceRank});
-  } else if (image.format == image_format::kSource) {
-    parts.push_back({.description = "source", .rank = kPortableSourceRank});
-  } else if (images::IsOffloadBundle(image.bytes)) {
-    SE_ASSIGN_OR_RETURN(const auto bundle, ReadGpuEntries(image.bytes));
-    for (const images::OffloadBundleEntry& entry : bundle.entries)
-      parts.push_back(MatchTarget(entry.target));
-    if (parts.empty()) {
-      parts.push_back({.description = "offload bundle",
-                       .misfit = "the bundle has no code for an AMD GPU"});
-    }
-  } else {
-    SE_ASSIGN_OR_RETURN(const auto info,
-                        images::ReadAmdgpuCodeObject(image.bytes));
-    parts.push_back(MatchTarget(info.target));
+absl::StatusOr<gpu::ImageParts> RocmLoader::MatchUnit(
+    std::string_view unit) const {
+  if (!images::IsOffloadBundle(unit)) {
+    SE_ASSIGN_OR_RETURN(const auto info, images::ReadAmdgpuCodeObject(unit));
+    return gpu::ImageParts{MatchTarget(info.target)};
+  }
+  gpu::ImageParts parts;
+  SE_ASSIGN_OR_RETURN(const auto bundle, ReadGpuEntries(unit));
+  for (const images::OffloadBundleEntry& entry : bundle.entries)
+    parts.push_back(MatchTarget(entry.target));
+  if (parts.empty()) {
+    parts.push_back({.description = "offload bundle",
+                     .misfit = "the bundle has no code for an AMD GPU"});
   }
   return parts;
+}
+
+absl::StatusOr<std::vector<ImagePart>> RocmLoader::Match(
+    const internal::Image& image) const {
+  if (image.format == image_format::kHipSource)
+    return gpu::ImageParts{
+        {.description = "HIP source", .rank = kHipSourceRank}};
+  if (image.format == image_format::kSource)
+    return gpu::ImageParts{
+        {.description = "source", .rank = kPortableSourceRank}};
+  SE_ASSIGN_OR_RETURN(const auto found, images::FindAmdUnits(image.bytes));
+  if (found.units.size() == 1) return MatchUnit(found.units[0]);
+  SE_ASSIGN_OR_RETURN(
+      const ImagePart all,
+      gpu::MatchUnits(found.units,
+                      std::bind_front(&RocmLoader::MatchUnit, this)));
+  return gpu::ImageParts{all};
 }
 
 RocmLoader::Loaded RocmLoader::Load(const internal::Image& image,
                                     size_t part) const {
   if (image.format != image_format::kHsaco) {
-    Loaded module;
-    SE_RETURN_IF_ERROR(CompileSource(device_.api(), target_, image,
-                                     [&](std::string_view code) {
-                                       module = LoadCodeObject(code);
-                                       return module.status();
-                                     }));
-    return module;
+    return gpu::LoadSource(
+        image,
+        {.compile =
+             [*this](const internal::Image& source, internal::UseOutput use) {
+               return CompileSource(device_.api(), target_, source, use);
+             },
+         .load = [*this](
+                     std::string_view code,
+                     const internal::Image&) { return LoadCodeObject(code); }});
   }
-  if (!images::IsOffloadBundle(image.bytes)) return LoadCodeObject(image.bytes);
-  SE_ASSIGN_OR_RETURN(const auto bundle, ReadGpuEntries(image.bytes));
-  return LoadCodeObject(bundle.entries[part].image);
+  SE_ASSIGN_OR_RETURN(const auto found, images::FindAmdUnits(image.bytes));
+  return found.units.size() == 1 ? LoadUnit(found.units[0], part)
+                                 : LoadUnits(found.units);
+}
+
+RocmLoader::Loaded RocmLoader::LoadUnits(
+    absl::Span<const std::string_view> units) const {
+  std::vector<gpu::Unit> fitting;
+  for (const std::string_view unit : units) {
+    SE_ASSIGN_OR_RETURN(const gpu::ImageParts parts, MatchUnit(unit));
+    const absl::StatusOr<size_t> part = gpu::BestPart(parts);
+    if (!part.ok()) continue;
+    SE_ASSIGN_OR_RETURN(const std::string code, CodeOf(unit, *part));
+    SE_ASSIGN_OR_RETURN(const auto info, images::ReadAmdgpuCodeObject(code));
+    fitting.push_back(
+        {gpu::ContentsOf(info),
+         std::bind_front(&RocmLoader::LoadUnit, *this, unit, *part)});
+  }
+  return gpu::JoinModules(std::move(fitting));
+}
+
+RocmLoader::Loaded RocmLoader::LoadUnit(std::string_view unit,
+                                        size_t part) const {
+  SE_ASSIGN_OR_RETURN(const std::string code, CodeOf(unit, part));
+  return LoadCodeObject(code);
 }
 
 RocmLoader::Loaded RocmLoader::LoadCodeObject(std::string_view code) const {

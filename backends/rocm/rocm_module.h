@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "stream_executor/backends/gpu/joined_module.h"
 #include "stream_executor/backends/rocm/rocm_driver.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/images/amdgpu.h"
@@ -20,7 +21,7 @@ namespace stream_executor::inline v1::rocm {
 // are opened here, so every release of HIP takes the compressed ones.
 class RocmLoader {
  public:
-  using Loaded = absl::StatusOr<std::unique_ptr<internal::ModuleInterface>>;
+  using Loaded = gpu::Loaded;
 
   RocmLoader(const RocmDevice& device, images::AmdgpuTarget target)
       : device_(device), target_(std::move(target)) {}
@@ -31,6 +32,10 @@ class RocmLoader {
 
  private:
   internal::ImagePart MatchTarget(std::string_view target) const;
+  // A unit is a bundle or a code object.
+  absl::StatusOr<gpu::ImageParts> MatchUnit(std::string_view unit) const;
+  Loaded LoadUnits(absl::Span<const std::string_view> units) const;
+  Loaded LoadUnit(std::string_view unit, size_t part) const;
   Loaded LoadCodeObject(std::string_view code) const;
 
   const RocmDevice device_;

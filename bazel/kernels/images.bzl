@@ -82,7 +82,7 @@ def _cuda_image_impl(ctx):
         fail("the name must end in .ptx, .cubin or .fatbin")
     flags = ["-x", "cu", "-std=c++20", "--" + format, ctx.file.src.path]
     for arch in ctx.attr.archs:
-        flags.append("-gencode=arch={},code={}".format(arch.replace("sm_", "compute_"), arch))
+        flags.append("-gencode=arch={},code={}".format("compute_" + arch.partition("_")[2], arch))
     if format == "fatbin":
         flags.append("--compress-mode=" + ctx.attr.compress)
         if ctx.attr.compress != "none":
@@ -139,7 +139,7 @@ cuda_image = rule(
     implementation = _cuda_image_impl,
     doc = "What nvcc makes of CUDA source. The name ends in .ptx, .cubin or .fatbin.",
     attrs = _ATTRS | {
-        "archs": attr.string_list(mandatory = True, doc = "compute_NN for PTX, and sm_NN for a cubin."),
+        "archs": attr.string_list(mandatory = True, doc = "compute_NN for PTX, sm_NN for a cubin, and lto_NN for LTO IR."),
         "compress": attr.string(
             default = "none",
             values = ["none", "speed", "size"],

@@ -138,6 +138,10 @@ absl::Status Checker::AroundWait(Wait kind,
   return TakeLateError();
 }
 
+absl::Status Checker::OnWrongKind(std::string_view details) {
+  return Finding("wrong kind of argument", details);
+}
+
 absl::Status Checker::TakeLateError() {
   state_->inspector.Collect();
   return state_->inspector.TakeFinding();

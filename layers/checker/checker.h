@@ -36,6 +36,7 @@ class Checker final : public Layer {
                const DeviceMemoryBase& memory) override;
   EventInterface& OnWaitBy(StreamExecutorInterface& user,
                            EventInterface& event) override;
+  absl::Status OnWrongKind(std::string_view details) override;
   absl::Status TakeLateError() override;
   absl::Status CheckForLeaks(
       absl::FunctionRef<std::vector<std::string>()> modules) override;

@@ -88,6 +88,12 @@ class Observer {
 
   // Reports.
 
+  // A kernel is given an argument of the wrong kind. An error refuses it. No
+  // driver.
+  virtual absl::Status OnWrongKind(std::string_view /*details*/) {
+    return absl::OkStatus();
+  }
+
   // After a wait: an error that was found after its own call had returned.
   virtual absl::Status TakeLateError() { return absl::OkStatus(); }
   // `modules` describes those that are still loaded. No driver.

@@ -70,6 +70,8 @@ class ModuleInterface {
     bool listed = true;
     std::vector<std::string> kernels = {};
     std::vector<std::string> globals = {};
+    // Whether GetKernel also takes an unlisted name such as "k<float>".
+    bool instantiates_templates = false;
   };
 
   virtual ~ModuleInterface() = default;
@@ -153,7 +155,11 @@ struct Image {
   std::string_view format = {};
   std::string_view bytes = {};
   std::string_view path = {};  // For messages; empty for an image in memory.
+  // For source and SPIR-V, as SplitCompilerOptions gives them.
   absl::Span<const std::string> compiler_options = {};
+  absl::Span<const std::string> templates = {};  // Kernels to instantiate.
+  // Where `bytes` are several units to link, in a row: the size of each.
+  std::vector<size_t> unit_sizes = {};
   bool overlap = false;  // LoadOptions::overlap, if the device has it.
   // The compiler may read files that `bytes` doesn't account for, so its result
   // must not be kept.

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cfenv>
+#include <filesystem>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -45,6 +46,18 @@ absl::StatusOr<SharedLibrary> SharedLibrary::Open(
       "looked for ", absl::StrJoin(names, ", "), " on the library path",
       reasons.empty() ? " and found none" : ": ",
       absl::StrJoin(reasons, "; ")));
+}
+
+std::vector<std::string> SharedLibrary::FoldersOf(const char* symbol) const {
+  Dl_info info = {};
+  if (dladdr(Find(symbol), &info) == 0) return {};
+  std::error_code unused;
+  const auto opened =
+      std::filesystem::absolute(info.dli_fname, unused).parent_path();
+  const auto real =
+      std::filesystem::canonical(info.dli_fname, unused).parent_path();
+  if (real == opened) return {opened};
+  return {opened, real};
 }
 
 void* SharedLibrary::Find(const char* symbol) const {

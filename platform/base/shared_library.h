@@ -6,6 +6,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
@@ -25,6 +26,10 @@ class SharedLibrary {
                                             const char* override_variable);
 
   const std::string& name() const { return name_; }
+
+  // The folder of the file that defines `symbol`, and then, if it is another,
+  // the folder that its links lead to.
+  std::vector<std::string> FoldersOf(const char* symbol) const;
 
   // Null if the library has no such symbol.
   void* Find(const char* symbol) const;

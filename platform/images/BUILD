@@ -53,5 +53,6 @@ se_cc_test(
         ":test_samples",
         "//bazel/third_party:zlib",
         "//bazel/third_party:zstd",
+        "//tests/support:host_object",
     ],
 )

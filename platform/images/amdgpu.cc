@@ -26,6 +26,7 @@
 #include "stream_executor/platform/images/elf.h"
 #include "stream_executor/platform/images/image_info.h"
 #include "stream_executor/platform/images/message_pack.h"
+#include "stream_executor/platform/images/parameter_types.h"
 
 namespace stream_executor::inline v1::images {
 namespace {
@@ -47,12 +48,32 @@ constexpr std::pair<std::string_view, std::string_view> kGenericTargets[] = {
     {"gfx13-generic", "gfx1310"},
 };
 
-// Version 3's note has no target, so it comes from the ELF header's flags.
-constexpr std::pair<uint32_t, std::string_view> kVersion3Processors[] = {
-    {0x2a, "gfx803"},  {0x2c, "gfx900"},  {0x2d, "gfx902"},  {0x2e, "gfx904"},
-    {0x2f, "gfx906"},  {0x30, "gfx908"},  {0x31, "gfx909"},  {0x32, "gfx90c"},
-    {0x33, "gfx1010"}, {0x34, "gfx1011"}, {0x35, "gfx1012"}, {0x36, "gfx1030"},
-    {0x37, "gfx1031"}, {0x38, "gfx1032"}, {0x3f, "gfx90a"},
+// The numbers in the ELF header's flags. Only they name the target in version
+// 3, and in much code that was assembled by hand.
+constexpr std::pair<uint32_t, std::string_view> kProcessors[] = {
+    {0x28, "gfx801"},          {0x29, "gfx802"},
+    {0x2a, "gfx803"},          {0x2b, "gfx810"},
+    {0x2c, "gfx900"},          {0x2d, "gfx902"},
+    {0x2e, "gfx904"},          {0x2f, "gfx906"},
+    {0x30, "gfx908"},          {0x31, "gfx909"},
+    {0x32, "gfx90c"},          {0x33, "gfx1010"},
+    {0x34, "gfx1011"},         {0x35, "gfx1012"},
+    {0x36, "gfx1030"},         {0x37, "gfx1031"},
+    {0x38, "gfx1032"},         {0x39, "gfx1033"},
+    {0x3c, "gfx805"},          {0x3d, "gfx1035"},
+    {0x3e, "gfx1034"},         {0x3f, "gfx90a"},
+    {0x40, "gfx940"},          {0x41, "gfx1100"},
+    {0x42, "gfx1013"},         {0x43, "gfx1150"},
+    {0x44, "gfx1103"},         {0x45, "gfx1036"},
+    {0x46, "gfx1101"},         {0x47, "gfx1102"},
+    {0x48, "gfx1200"},         {0x49, "gfx1250"},
+    {0x4a, "gfx1151"},         {0x4b, "gfx941"},
+    {0x4c, "gfx942"},          {0x4e, "gfx1201"},
+    {0x4f, "gfx950"},          {0x51, "gfx9-generic"},
+    {0x52, "gfx10-1-generic"}, {0x53, "gfx10-3-generic"},
+    {0x54, "gfx11-generic"},   {0x55, "gfx1152"},
+    {0x58, "gfx1153"},         {0x59, "gfx12-generic"},
+    {0x5a, "gfx1251"},         {0x5f, "gfx9-4-generic"},
 };
 
 bool RunsOn(std::string_view code, std::string_view device) {
@@ -76,7 +97,7 @@ void ReadParameters(MessagePackReader& reader, KernelInfo& kernel) {
   for (auto left = reader.ArraySize(); left > 0 && reader.ok(); --left) {
     ParameterInfo parameter;
     uint32_t offset = 0;
-    bool hidden = false;
+    std::string_view passing;
     for (auto keys = reader.MapSize(); keys > 0 && reader.ok(); --keys) {
       const std::string_view key = reader.String();
       if (key == ".size") {
@@ -84,12 +105,19 @@ void ReadParameters(MessagePackReader& reader, KernelInfo& kernel) {
       } else if (key == ".offset") {
         offset = ReadSize(reader);
       } else if (key == ".value_kind") {
-        hidden = reader.String().starts_with("hidden_");
+        passing = reader.String();
+      } else if (key == ".type_name") {
+        parameter.type = ParameterTypeNamed(reader.String());
       } else {
         reader.Skip();
       }
     }
-    if (hidden) continue;
+    if (passing.starts_with("hidden_")) continue;
+    if (passing == "global_buffer") {
+      parameter.type.kind = ParameterKind::kPointer;
+    } else if (passing != "by_value") {
+      parameter.type = {};
+    }
     parameters.push_back(parameter);
     kernel.parameter_offsets.push_back(offset);
   }
@@ -148,24 +176,38 @@ absl::Status ReadMetadata(std::string_view note, ImageInfo& image) {
       "damaged AMD code object: its metadata note isn't valid MessagePack");
 }
 
+// From version 4, a feature has two bits: absent, any, off and on. Version 3
+// has one bit for on.
+std::optional<bool> Feature(const ElfFile& elf, int old_bit, int first_bit) {
+  if (elf.abi_version == 1)
+    return (elf.flags >> old_bit & 1) != 0 ? std::optional(true) : std::nullopt;
+  const uint32_t setting = elf.flags >> first_bit & 3;
+  return setting < 2 ? std::nullopt : std::optional(setting == 3);
+}
+
 absl::StatusOr<AmdgpuTarget> TargetFromFlags(const ElfFile& elf) {
-  for (const auto& [machine, processor] : kVersion3Processors) {
-    if (elf.abi_version != 1 || (elf.flags & 0xff) != machine) continue;
-    AmdgpuTarget target;
-    target.processor = processor;
-    if ((elf.flags & 0x100) != 0) target.xnack = true;
-    if ((elf.flags & 0x200) != 0) target.sramecc = true;
-    return target;
+  if (elf.abi_version == 0) {
+    return absl::InvalidArgumentError(
+        "the AMD code object is older than version 3; build it as code object "
+        "version 4 or later");
   }
-  return absl::InvalidArgumentError(
-      "the AMD code object names no target; build it as code object version 4 "
-      "or later");
+  for (const auto& [machine, processor] : kProcessors) {
+    if ((elf.flags & 0xff) != machine) continue;
+    return AmdgpuTarget{.processor = std::string(processor),
+                        .sramecc = Feature(elf, 9, 10),
+                        .xnack = Feature(elf, 8, 8)};
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the AMD code object names no target in its metadata, and its header has "
+      "the unknown processor 0x",
+      absl::Hex(elf.flags & 0xff)));
 }
 
 // Kernel descriptors, and markers that the toolchain adds and nothing writes.
 bool IsToolchainSymbol(std::string_view name) {
   return name.ends_with(".kd") || name.starts_with("__hip_cuid_") ||
-         name.starts_with("__oclc_");
+         name.starts_with("__oclc_") ||
+         name.find("__amdgcn_name_expr_") != name.npos;
 }
 
 absl::Status ReadGlobals(const ElfFile& elf, ImageInfo& image) {

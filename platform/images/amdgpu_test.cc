@@ -86,6 +86,21 @@ TEST(Amdgpu, SurvivesDamage) {
   });
 }
 
+TEST(Amdgpu, WithNoTargetInItsNoteTheHeaderGivesIt) {
+  std::string bytes = Sample("stateless.hsaco");
+  bytes.replace(bytes.find("amdhsa.target"), 6, "unused");
+  for (const auto& [flags, target] :
+       {std::pair(0x54cU, "gfx942"),
+        std::pair(0xe4fU, "gfx950:sramecc+:xnack-"),
+        std::pair(0xb3fU, "gfx90a:sramecc-:xnack+"),
+        std::pair(0x1000059U, "gfx12-generic")}) {
+    Store(bytes, 48, flags);
+    EXPECT_EQ(ReadAmdgpuCodeObject(bytes).value().target, target);
+  }
+  Store(bytes, 48, 0xfeU);
+  EXPECT_TRUE(Fails(ReadAmdgpuCodeObject(bytes).status(), "processor 0xfe"));
+}
+
 }  // namespace
 
 }  // namespace stream_executor::inline v1::images

@@ -6,18 +6,31 @@
 #include <algorithm>
 #include <string_view>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+
 namespace stream_executor::inline v1::images {
 
 // Whether `name` is one that NVIDIA's compilers or LLVM give to a literal or a
 // math table. PTX has no way to mark these read-only, but nothing writes them.
-// Source code can't spell these names, or is forbidden to use them.
-inline bool IsCompilerConstant(std::string_view name) {
-  // NVRTC 12.0 puts the constants of its own nv::target in every module.
-  if (name.starts_with("_ZN") && name.find("_INTERNAL_") != name.npos &&
-      name.find("2nv6target") != name.npos)
-    return true;
+// Source code can't spell these names, or is forbidden to use them. `bytes` is
+// the variable's initial value.
+inline bool IsCompilerConstant(std::string_view name, std::string_view bytes) {
+  const auto has = [&](std::string_view part) {
+    return absl::StrContains(name, part);
+  };
+  // The empty constants of NVIDIA's own headers, which NVRTC puts in a module.
+  if (name.starts_with("_ZN") && has("_INTERNAL_"))
+    return has("2nv6target") || has("4cuda3std");
+  // LLVM calls any nameless variable so. nvcc's hold the text of an assertion.
+  if (name.starts_with("__unnamed_")) {
+    absl::ConsumeSuffix(&bytes, std::string_view("\0", 1));
+    return bytes.size() > sizeof(int) &&
+           std::ranges::all_of(bytes, absl::ascii_isprint);
+  }
   constexpr std::string_view kPrefixes[] = {
-      "$str",      "_$_str",    "__unnamed_",          "__cudart_",
+      "$str",      "_$_str",    "__cudart_",
       "__const_$", "__func___", "__PRETTY_FUNCTION___"};
   return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) {
     return name.starts_with(prefix);

@@ -32,6 +32,9 @@ namespace {
 constexpr uint8_t kEntryFlag = 0x10;     // In a symbol's st_other.
 constexpr uint8_t kCudaObjectType = 13;  // A variable in a relocatable cubin.
 
+// Of a variable's initial value. Symbols may overlap, so there must be a limit.
+constexpr uint64_t kMaxExaminedBytes = 256;
+
 // Attributes in .nv.info.<kernel>.
 constexpr uint8_t kMaxThreads = 0x05;
 constexpr uint8_t kRequiredThreads = 0x10;
@@ -89,17 +92,21 @@ absl::StatusOr<CudaTarget> ReadTarget(const ElfFile& elf) {
 
 absl::Status ReadKernelAttributes(std::string_view data, KernelInfo& kernel) {
   SE_ASSIGN_OR_RETURN(const auto attributes, ReadAttributes(data));
-  std::vector<std::pair<uint16_t, uint32_t>> sizes;  // By ordinal.
+  std::vector<std::pair<uint16_t, ParameterInfo>> listed;  // By ordinal.
   bool takes_arguments = false;
   bool blocks_are_clusters = false;
   for (const auto& [id, value] : attributes) {
     const auto words = Load<std::array<uint32_t, 3>>(value, 0);
     switch (id) {
       case kParameter:
-        sizes.emplace_back(Load<uint16_t>(value, 4), words[2] >> 18);
+        listed.push_back({Load<uint16_t>(value, 4), {.size = words[2] >> 18}});
+        // The space that it points into, if the PTX declared one.
+        if ((words[2] & 0xf00) != 0)
+          listed.back().second.type.kind = ParameterKind::kPointer;
         break;
       case kLargeParameter:
-        sizes.emplace_back(Load<uint16_t>(value, 4), words[2] & 0xffff);
+        listed.push_back(
+            {Load<uint16_t>(value, 4), {.size = words[2] & 0xffff}});
         break;
       case kParameterBytes:
         takes_arguments = Load<uint16_t>(value, 0) != 0;
@@ -124,14 +131,14 @@ absl::Status ReadKernelAttributes(std::string_view data, KernelInfo& kernel) {
   if (blocks_are_clusters) kernel.required_cluster.reset();
   // Parameters in an encoding that we don't know leave the signature unknown,
   // since a wrong one would refuse good launches.
-  if (takes_arguments && sizes.empty()) return absl::OkStatus();
-  std::vector<ParameterInfo> parameters(sizes.size());
-  for (const auto& [ordinal, size] : sizes) {
-    if (ordinal >= parameters.size() || size == 0 ||
+  if (takes_arguments && listed.empty()) return absl::OkStatus();
+  std::vector<ParameterInfo> parameters(listed.size());
+  for (const auto& [ordinal, parameter] : listed) {
+    if (ordinal >= parameters.size() || parameter.size == 0 ||
         parameters[ordinal].size != 0) {
       return absl::OkStatus();
     }
-    parameters[ordinal].size = size;
+    parameters[ordinal] = parameter;
   }
   kernel.parameters = std::move(parameters);
   return absl::OkStatus();
@@ -183,9 +190,12 @@ void ReadGlobals(const ElfFile& elf, const std::vector<ElfSymbol>& symbols,
     }
     if (!HoldsVariables(elf.sections[symbol.section])) continue;
     explained[symbol.section] = true;
-    if (symbol.binding == STB_LOCAL && IsCompilerConstant(symbol.name)) {
+    const std::string_view bytes =
+        Slice(elf.sections[symbol.section].data, symbol.value,
+              std::min<uint64_t>(symbol.size, kMaxExaminedBytes))
+            .value_or("");
+    if (symbol.binding == STB_LOCAL && IsCompilerConstant(symbol.name, bytes))
       continue;
-    }
     image.globals.push_back({std::string(symbol.name), symbol.size});
     image.stateful = true;
   }
@@ -213,6 +223,7 @@ absl::StatusOr<ImageInfo> ReadCubin(std::string_view bytes) {
   SE_ASSIGN_OR_RETURN(const auto symbols, elf.Symbols(ElfSymbolTable::kStatic));
   ImageInfo image;
   image.format = "cubin";
+  image.relocatable = elf.type == ET_REL;
   image.target = target.ToString();
   SE_RETURN_IF_ERROR(ReadKernels(elf, symbols, image));
   ReadGlobals(elf, symbols, image);

@@ -48,6 +48,7 @@ static_assert(sizeof(EntryHeader) == 64);
 
 constexpr uint16_t kPtxKind = 1;
 constexpr uint16_t kCubinKind = 2;
+constexpr uint16_t kLtoIrKind = 8;
 
 constexpr uint64_t kLz4Flag = 0x2000;
 constexpr uint64_t kZstdFlag = 0x8000;
@@ -69,6 +70,7 @@ absl::StatusOr<FatbinEntry> ConsumeEntry(std::string_view& rest) {
 
   if (header.kind == kPtxKind) entry.kind = FatbinEntry::Kind::kPtx;
   if (header.kind == kCubinKind) entry.kind = FatbinEntry::Kind::kCubin;
+  if (header.kind == kLtoIrKind) entry.kind = FatbinEntry::Kind::kLtoIr;
   entry.target.major = static_cast<int>(header.architecture / 10);
   entry.target.minor = static_cast<int>(header.architecture % 10);
   if ((header.flags & kArchitectureFlag) != 0) {
@@ -95,7 +97,7 @@ bool IsFatbin(std::string_view bytes) {
   return Load<uint32_t>(bytes, 0) == kMagic;
 }
 
-absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::string_view bytes) {
+absl::StatusOr<std::string_view> FirstFatbin(std::string_view bytes) {
   SE_RETURN_IF_ERROR(CheckImageSize(bytes));
   if (!IsFatbin(bytes)) {
     return absl::InvalidArgumentError("not a fatbin: wrong magic number");
@@ -105,9 +107,15 @@ absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::string_view bytes) {
     return absl::InvalidArgumentError(
         "truncated or damaged fatbin: its header is too short");
   }
-  SE_ASSIGN_OR_RETURN(std::string_view rest,
+  SE_ASSIGN_OR_RETURN(const std::string_view entries,
                       SliceOrError(bytes, header.header_size,
                                    header.entries_size, "the fatbin"));
+  return bytes.substr(0, header.header_size + entries.size());
+}
+
+absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::string_view bytes) {
+  SE_ASSIGN_OR_RETURN(std::string_view rest, FirstFatbin(bytes));
+  rest.remove_prefix(Load<FileHeader>(rest, 0).header_size);
   std::vector<FatbinEntry> entries;
   while (!rest.empty()) {
     SE_ASSIGN_OR_RETURN(entries.emplace_back(), ConsumeEntry(rest));

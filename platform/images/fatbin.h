@@ -18,7 +18,7 @@ namespace stream_executor::inline v1::images {
 
 // Borrows the bytes given to ReadFatbin.
 struct FatbinEntry {
-  enum class Kind : uint8_t { kPtx, kCubin, kOther };  // Other: LTO IR, say.
+  enum class Kind : uint8_t { kPtx, kCubin, kLtoIr, kOther };
   enum class Compression : uint8_t { kNone, kLz4, kZstd };
 
   Kind kind = Kind::kOther;
@@ -30,8 +30,10 @@ struct FatbinEntry {
 
 bool IsFatbin(std::string_view bytes);
 
-// Lists the entries, decompressing none. Fatbins laid end to end, as in a
-// program's .nv_fatbin section, are separate modules: this reads the first.
+// The fatbin at the start of `bytes`, without what follows it.
+absl::StatusOr<std::string_view> FirstFatbin(std::string_view bytes);
+
+// Lists the first fatbin's entries, decompressing none.
 absl::StatusOr<std::vector<FatbinEntry>> ReadFatbin(std::string_view bytes);
 
 // The entry's image, for ReadCubin or ReadPtx. PTX comes without final NULs.

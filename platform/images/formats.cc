@@ -13,6 +13,7 @@
 #include "stream_executor/platform/images/offload_bundle.h"
 #include "stream_executor/platform/images/ptx.h"
 #include "stream_executor/platform/images/spirv.h"
+#include "stream_executor/platform/images/units.h"
 #include "stream_executor/platform/module_spec.h"
 
 namespace stream_executor::inline v1::images {
@@ -30,6 +31,8 @@ absl::StatusOr<Part> ReadCudaPart(bool is_ptx, std::string_view bytes) {
     const int cuda = header.version.FirstCudaVersion();
     part.note = absl::StrCat("PTX ", header.version.ToString(), ", for CUDA ",
                              cuda / 1000, ".", cuda % 1000 / 10, " and later");
+  } else if (part.info.relocatable) {
+    part.note = "relocatable";
   }
   return part;
 }
@@ -40,10 +43,12 @@ absl::StatusOr<Parts> ReadFatbinParts(std::string_view bytes) {
   Parts parts;
   for (const Entry& entry : entries) {
     Part& part = parts.emplace_back();
-    if (entry.kind == Entry::Kind::kOther) {
-      part.info.format = "other";
+    if (entry.kind != Entry::Kind::kCubin && entry.kind != Entry::Kind::kPtx) {
+      const bool is_lto = entry.kind == Entry::Kind::kLtoIr;
+      part.info.format = is_lto ? "lto" : "other";
       part.info.target = entry.target.ToString();
-      part.unread = "it is neither a cubin nor PTX";
+      part.unread = is_lto ? "LTO IR has no kernels until it is linked"
+                           : "it is neither a cubin nor PTX";
       continue;
     }
     SE_ASSIGN_OR_RETURN(const std::string image, ExtractFatbinEntry(entry));
@@ -84,12 +89,19 @@ absl::StatusOr<Parts> ReadSpirvParts(std::string_view bytes) {
   part.info.stateful = module.stateful;
   part.note = absl::StrCat(module.address_bits,
                            "-bit addresses; globals aren't listed");
-  for (const auto& [name, parameters] : module.kernels) {
+  for (const auto& [name, parameters, required_threads] : module.kernels) {
     KernelInfo& kernel = part.info.kernels.emplace_back();
     kernel.name = name;
+    kernel.required_threads = required_threads;
     kernel.parameters.emplace();
-    for (const OpenClParameter& parameter : parameters)
-      kernel.parameters->push_back({.size = parameter.size});
+    for (uint32_t i = 0; i < parameters.size(); ++i) {
+      const auto& [passing, size, type] = parameters[i];
+      if (passing == OpenClParameter::kLocal) {
+        kernel.local_parameters.push_back(i);
+      } else {
+        kernel.parameters->push_back({.size = size, .type = type});
+      }
+    }
   }
   return Parts{std::move(part)};
 }
@@ -100,20 +112,39 @@ absl::StatusOr<Parts> ReadCudaParts(std::string_view bytes) {
   return Parts{std::move(part)};
 }
 
+template <auto kFind, auto kRead>
+absl::StatusOr<Parts> ReadUnits(std::string_view bytes) {
+  SE_ASSIGN_OR_RETURN(const Units found, kFind(bytes));
+  Parts all;
+  for (size_t i = 0; i < found.units.size(); ++i) {
+    SE_ASSIGN_OR_RETURN(Parts parts, kRead(found.units[i]));
+    for (Part& part : parts) {
+      if (found.units.size() > 1) {
+        absl::StrAppend(&part.note, part.note.empty() ? "" : "; ", "unit ",
+                        i + 1, " of ", found.units.size());
+      }
+      all.push_back(std::move(part));
+    }
+  }
+  return all;
+}
+
 // In the order of detection: a host module is any other ELF file.
 constexpr Format kFormats[] = {
     {.name = image_format::kCubin,
      .detect = [](Text bytes, Text) { return IsCubin(bytes); },
      .read = ReadCudaParts<false>},
     {.name = image_format::kFatbin,
-     .detect = [](Text bytes, Text) { return IsFatbin(bytes); },
-     .read = ReadFatbinParts},
+     .detect = [](Text bytes,
+                  Text) { return IsFatbin(bytes) || HoldsFatbins(bytes); },
+     .read = ReadUnits<FindFatbins, ReadFatbinParts>},
     {.name = image_format::kHsaco,
      .detect =
          [](Text bytes, Text) {
-           return IsAmdgpuCodeObject(bytes) || IsOffloadBundle(bytes);
+           return IsAmdgpuCodeObject(bytes) || IsOffloadBundle(bytes) ||
+                  HoldsAmdUnits(bytes);
          },
-     .read = ReadAmdParts},
+     .read = ReadUnits<FindAmdUnits, ReadAmdParts>},
     {.name = image_format::kHost,
      .detect = [](Text bytes, Text) { return IsElf(bytes); }},
     {.name = image_format::kPtx,
@@ -136,6 +167,7 @@ constexpr Format kFormats[] = {
      .is_source = true,
      .detect = [](Text, Text path) { return path.ends_with(".hip"); }},
     {.name = image_format::kOpenCLBinary},
+    {.name = image_format::kCudaLink},
 };
 
 }  // namespace

@@ -13,6 +13,8 @@
 #include <string>
 #include <vector>
 
+#include "stream_executor/platform/kernel_metadata.h"
+
 namespace stream_executor::inline v1::images {
 
 // The largest image that a reader accepts.
@@ -23,7 +25,8 @@ inline constexpr uint64_t kMaxDecompressedBytes = uint64_t{1} << 30;
 
 struct ParameterInfo {
   uint32_t size = 0;
-  uint32_t alignment = 0;  // 0 if the image doesn't say.
+  uint32_t alignment = 0;   // 0 if the image doesn't say.
+  ParameterType type = {};  // ParameterTypesOf may know more.
 
   friend bool operator==(const ParameterInfo&, const ParameterInfo&) = default;
 };
@@ -41,6 +44,7 @@ struct KernelInfo {
   // Where each of `parameters` lies in an AMD kernel's argument segment. Empty
   // for other formats.
   std::vector<uint32_t> parameter_offsets = {};
+  std::vector<uint32_t> local_parameters = {};  // As in KernelMetadata.
 };
 
 struct GlobalInfo {
@@ -57,6 +61,7 @@ struct ImageInfo {
   // True unless the image is proved to have no global or constant that a
   // caller or a kernel could change.
   bool stateful = true;
+  bool relocatable = false;  // A cubin that must be linked before it loads.
 };
 
 }  // namespace stream_executor::inline v1::images

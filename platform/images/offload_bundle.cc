@@ -65,6 +65,24 @@ bool IsOffloadBundle(std::string_view bytes) {
   return bytes.starts_with(kPlainMagic) || bytes.starts_with(kCompressedMagic);
 }
 
+absl::StatusOr<std::string_view> FirstOffloadBundle(std::string_view bytes) {
+  if (bytes.starts_with(kCompressedMagic)) {
+    const auto version = Load<uint16_t>(bytes, 4);
+    // Version 1 doesn't give its size, so it ends where another like it starts.
+    const uint64_t size = version == 2   ? Load<uint32_t>(bytes, 8)
+                          : version == 3 ? Load<uint64_t>(bytes, 8)
+                                         : bytes.find(bytes.substr(0, 8), 1);
+    return bytes.substr(0, std::max<uint64_t>(size, kCompressedMagic.size()));
+  }
+  SE_ASSIGN_OR_RETURN(const OffloadBundle bundle, ReadOffloadBundle(bytes));
+  const char* end = bytes.data() + kPlainMagic.size() + sizeof(uint64_t);
+  for (const OffloadBundleEntry& entry : bundle.entries) {
+    end = std::max({end, entry.id.data() + entry.id.size(),
+                    entry.image.data() + entry.image.size()});
+  }
+  return std::string_view(bytes.data(), end);
+}
+
 absl::StatusOr<OffloadBundle> ReadOffloadBundle(std::string_view bytes) {
   SE_RETURN_IF_ERROR(CheckImageSize(bytes));
   OffloadBundle bundle;

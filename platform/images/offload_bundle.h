@@ -36,6 +36,9 @@ struct OffloadBundle {
 // Whether `bytes` start as a plain or a compressed bundle.
 bool IsOffloadBundle(std::string_view bytes);
 
+// The bundle at the start of `bytes`, without what follows it.
+absl::StatusOr<std::string_view> FirstOffloadBundle(std::string_view bytes);
+
 absl::StatusOr<OffloadBundle> ReadOffloadBundle(std::string_view bytes);
 
 }  // namespace stream_executor::inline v1::images

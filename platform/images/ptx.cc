@@ -6,6 +6,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
@@ -52,6 +53,12 @@ std::string_view PtxText(std::string_view bytes) {
   return bytes.substr(0, bytes.find('\0'));
 }
 
+std::string AsciiPtx(std::string_view bytes) {
+  std::string text(PtxText(bytes));
+  for (char& c : text) c = absl::ascii_isascii(c) ? c : '?';
+  return text;
+}
+
 bool IsPtx(std::string_view bytes) {
   return PtxLexer(PtxText(bytes)).Peek() == ".version";
 }
@@ -60,6 +67,13 @@ absl::StatusOr<PtxHeader> ReadPtxHeader(std::string_view bytes) {
   SE_RETURN_IF_ERROR(CheckImageSize(bytes));
   PtxLexer lexer(PtxText(bytes));
   return ConsumeHeader(lexer);
+}
+
+bool PtxMayUseState(std::string_view bytes) {
+  PtxLexer lexer(PtxText(bytes));
+  if (!ConsumePtxHeader(lexer).ok()) return true;
+  const absl::StatusOr<PtxOutline> outline = ConsumePtxOutline(lexer);
+  return !outline.ok() || outline->uses_state;
 }
 
 absl::StatusOr<ImageInfo> ReadPtx(std::string_view bytes) {

@@ -34,15 +34,21 @@ struct PtxHeader {
 };
 
 // The text within `bytes`: after any byte-order mark, and up to the first NUL.
-// The driver wants this, with one NUL after it. The readers apply it
-// themselves.
+// The readers apply it themselves.
 std::string_view PtxText(std::string_view bytes);
+
+// That text as the driver takes it. It refuses anything but ASCII, even in a
+// comment or a file's name, so each other byte becomes '?'.
+std::string AsciiPtx(std::string_view bytes);
 
 // Whether the first thing after any comments is `.version`.
 bool IsPtx(std::string_view bytes);
 
 // Reads no further than `.target`, which is enough to choose among images.
 absl::StatusOr<PtxHeader> ReadPtxHeader(std::string_view bytes);
+
+// False only if no function of the PTX names a variable that holds state.
+bool PtxMayUseState(std::string_view bytes);
 
 // Reads the whole text. An error names its line.
 absl::StatusOr<ImageInfo> ReadPtx(std::string_view bytes);

@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/ascii.h"
@@ -65,7 +66,27 @@ uint64_t TypeSize(std::string_view token) {
 struct Type {
   uint64_t size = 0;  // 0 if opaque or unknown.
   uint64_t alignment = 0;
+  ParameterKind kind = ParameterKind::kUnknown;
 };
+
+// An address is often declared .u64, and .b32 may be anything.
+ParameterKind KindOfType(std::string_view token) {
+  if (token.starts_with(".f")) return ParameterKind::kFloat;
+  return token.starts_with(".b") || token.ends_with("64")
+             ? ParameterKind::kUnknown
+             : ParameterKind::kInteger;
+}
+
+struct Initializer {
+  uint64_t elements = 1;  // In its outermost braces.
+  std::string bytes;      // The low byte of each number.
+};
+
+bool StartsDeclaration(std::string_view token) {
+  return IsOneOf(token,
+                 {".entry", ".func", ".visible", ".extern", ".weak", ".common",
+                  ".global", ".const", ".shared", ".section"});
+}
 
 class OutlineReader {
  public:
@@ -74,6 +95,7 @@ class OutlineReader {
   absl::StatusOr<PtxOutline> Read() && {
     while (!lexer_.AtEnd()) SE_RETURN_IF_ERROR(ReadTopLevelStatement());
     outline_.may_alias_constants = has_constants_ && has_generic_address_;
+    outline_.uses_state |= outline_.has_unknown_statement;
     return std::move(outline_);
   }
 
@@ -156,8 +178,11 @@ class OutlineReader {
         lanes = static_cast<uint64_t>(token[2] - '0');
       } else if (const uint64_t size = TypeSize(token); size != 0) {
         type.size = size;
+        type.kind = KindOfType(token);
       }
     }
+    if (pointer) type.kind = ParameterKind::kPointer;
+    if (lanes > 1) type.kind = ParameterKind::kStruct;
     type.size = Times(type.size, lanes);
     type.alignment = std::max(type.alignment, type.size);
     return type;
@@ -178,20 +203,21 @@ class OutlineReader {
     return count;
   }
 
-  // Moves to the `,` or `;` that ends a variable. Returns how many elements
-  // the outermost braces of its initial value hold.
-  absl::StatusOr<uint64_t> SkipInitializer() {
-    uint64_t elements = 1;
+  // Moves to the `,` or `;` that ends a variable.
+  absl::StatusOr<Initializer> ReadInitializer() {
+    Initializer value;
     int64_t depth = 0;
     while (depth > 0 || !IsOneOf(lexer_.Peek(), {",", ";"})) {
       if (lexer_.AtEnd()) return CutShort("a variable");
       const std::string_view token = lexer_.Take();
       if (token == "{" || token == "(") ++depth;
       if (token == "}" || token == ")") --depth;
-      if (token == "," && depth == 1) ++elements;
+      if (token == "," && depth == 1) ++value.elements;
+      if (IsPtxNumber(token))
+        value.bytes += static_cast<char>(ParseInteger(token).value_or(0));
       if (token == "generic") has_generic_address_ = true;
     }
-    return elements;
+    return value;
   }
 
   absl::Status ReadVariables(std::string_view linkage) {
@@ -205,10 +231,13 @@ class OutlineReader {
       bool open = false;
       uint64_t size = Times(type.size, ReadExtents(open));
       const bool initialized = lexer_.Peek() == "=";
-      SE_ASSIGN_OR_RETURN(const uint64_t elements, SkipInitializer());
-      if (open) size = initialized ? Times(size, elements) : 0;
-      if (linkage.empty() && IsCompilerConstant(name)) continue;
+      SE_ASSIGN_OR_RETURN(const Initializer value, ReadInitializer());
+      if (open) size = initialized ? Times(size, value.elements) : 0;
+      if (linkage.empty() &&
+          IsCompilerConstant(name, type.size == 1 ? value.bytes : ""))
+        continue;
       outline_.stateful = true;
+      variables_.insert(name);
       if (linkage != ".extern" && type.size != 0) {
         outline_.globals.push_back({std::string(name), size});
       }
@@ -226,11 +255,13 @@ class OutlineReader {
           return lexer_.Error("expected a parameter's name");
         }
         lexer_.Take();
+        const bool is_array = lexer_.Peek() == "[";
         bool open = false;
         const uint64_t size = Times(type.size, ReadExtents(open));
         known &= !open && size != 0 && (size | type.alignment) <= UINT32_MAX;
         parameters.push_back({static_cast<uint32_t>(size),
-                              static_cast<uint32_t>(type.alignment)});
+                              static_cast<uint32_t>(type.alignment),
+                              {is_array ? ParameterKind::kStruct : type.kind}});
       } while (lexer_.Consume(","));
       if (!lexer_.Consume(")")) {
         return lexer_.Error("expected ',' or ')' after a parameter");
@@ -251,10 +282,12 @@ class OutlineReader {
     return shape;
   }
 
-  // Reads the directives between the parameters and the `{` or `;`.
+  // Reads the directives between the parameters and the `{` or `;`. In old PTX,
+  // a prototype may end with neither.
   absl::Status ReadTuning(KernelInfo& kernel) {
     bool blocks_are_clusters = false;
-    while (!IsOneOf(lexer_.Peek(), {"{", ";"})) {
+    while (!IsOneOf(lexer_.Peek(), {"{", ";"}) &&
+           !StartsDeclaration(lexer_.Peek())) {
       if (lexer_.AtEnd()) return CutShort("a function's heading");
       const std::string_view token = lexer_.Take();
       if (token == ".reqntid") {
@@ -292,10 +325,12 @@ class OutlineReader {
     if (function.is_entry) {
       function.kernel.name = function.name;
       SE_RETURN_IF_ERROR(ReadParameters(function.kernel));
+    } else if (lexer_.Peek() == "(") {
+      SE_RETURN_IF_ERROR(SkipGroup("(", ")"));
     }
     SE_RETURN_IF_ERROR(ReadTuning(function.kernel));
-    if (const std::string_view token = lexer_.Take(); token == "{") {
-      function.open_brace = token;
+    if (!lexer_.Consume(";") && lexer_.Peek() == "{") {
+      function.open_brace = lexer_.Take();
       SE_RETURN_IF_ERROR(ReadBody(function));
     }
     outline_.functions.push_back(std::move(function));
@@ -326,7 +361,8 @@ class OutlineReader {
     }
     const std::string_view opcode = lexer_.Take();
     if (opcode == ";" || lexer_.Consume(":")) return;  // Empty, or a label.
-    if (opcode == ".global" || opcode == ".const") outline_.stateful = true;
+    if (opcode == ".global" || opcode == ".const")
+      outline_.stateful = outline_.uses_state = true;
     if (opcode == "ldu") outline_.read_only_loads.push_back(opcode);
     function.calls |= opcode == "call";
     function.reads_launch_cache |=
@@ -337,6 +373,8 @@ class OutlineReader {
       if (lexer_.Peek() == "}" && depth-- == 0) return;
       const std::string_view token = lexer_.Take();
       if (token == "{") ++depth;
+      if (!outline_.uses_state && !variables_.empty())
+        outline_.uses_state = variables_.contains(token);
       if (!IsPtxDirective(token)) continue;
       if (token == ".nc" && opcode == "ld") {
         outline_.read_only_loads.push_back(token);
@@ -348,6 +386,7 @@ class OutlineReader {
 
   PtxLexer& lexer_;
   PtxOutline outline_;
+  absl::flat_hash_set<std::string_view> variables_;
   bool has_constants_ = false;
   bool has_generic_address_ = false;
 };

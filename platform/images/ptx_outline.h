@@ -30,6 +30,7 @@ struct PtxOutline {
   std::vector<PtxFunction> functions;
   std::vector<GlobalInfo> globals;
   bool stateful = false;
+  bool uses_state = false;  // Whether any function may use that state.
   // Whether some statement outside a function wasn't understood.
   bool has_unknown_statement = false;
   // Whether a variable's initial value may point into constant memory.

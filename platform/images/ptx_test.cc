@@ -82,7 +82,9 @@ TEST(Ptx, AlignmentOfAPointeeIsNotTheParameters) {
       .param .align 64 .b8 map[0x80], .param .v2 .f32 v) {})")
           .value();
   EXPECT_EQ(image.kernels.at(0).parameters,
-            (std::vector<ParameterInfo>{{8, 8}, {128, 64}, {8, 8}}));
+            (std::vector<ParameterInfo>{{8, 8, {ParameterKind::kPointer}},
+                                        {128, 64, {ParameterKind::kStruct}},
+                                        {8, 8, {ParameterKind::kStruct}}}));
 }
 
 TEST(Ptx, OpaqueParameterLeavesTheSignatureUnknown) {
@@ -140,6 +142,26 @@ TEST(Ptx, DeepNestingUsesNoStack) {
   const std::string body =
       std::string(1 << 20, '{') + std::string(1 << 20, '}');
   EXPECT_EQ(Read(".entry k()" + body).value().kernels.size(), 1);
+}
+
+TEST(Ptx, APrototypeWithNoSemicolonHidesNothing) {
+  const ImageInfo image =
+      Read(R"(.func (.param .u32 r) f (.param .u64 .ptr .global a)
+      .file 1 "k.cu"
+      .entry k (.param .u64 p) {}
+      .extern .func g
+      .global .u32 counter;)")
+          .value();
+  EXPECT_EQ(ParameterSizes(image, "k"), Sizes{8});
+  EXPECT_EQ(image.globals.at(0).name, "counter");
+}
+
+TEST(Ptx, ANamelessGlobalIsStateUnlessItIsText) {
+  EXPECT_TRUE(Read(".global .u32 __unnamed_1;")->stateful);
+  EXPECT_TRUE(Read(".global .b8 __unnamed_1[5] = {1, 0, 0, 0, 2};")->stateful);
+  EXPECT_FALSE(
+      Read(".global .b8 __unnamed_1[7] = {118, 111, 105, 100, 32, 107};")
+          ->stateful);
 }
 
 }  // namespace

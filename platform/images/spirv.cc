@@ -47,6 +47,7 @@ class Reader {
     uint32_t size = 0;
     uint32_t alignment = 1;
     OpenClParameter as_parameter = {};
+    std::string number = {};  // "float32", if it is one.
     uint32_t constant = 0;
     bool packed = false;
     bool never_written = false;
@@ -56,7 +57,13 @@ class Reader {
     const auto entry = entities_.find(id);
     return entry == entities_.end() ? Entity() : entry->second;
   }
-  void DefineValue(uint32_t id, uint64_t size, uint64_t alignment);
+  void DefineValue(uint32_t id, uint64_t size, uint64_t alignment,
+                   ParameterType type = {ParameterKind::kStruct});
+  void DefineHandle(uint32_t id, const char* name) {
+    DefineValue(id, sizeof(void*), sizeof(void*),
+                {ParameterKind::kHandle, name});
+  }
+  void DefineNumber(const Instruction& in);
   void DefinePointer(const Instruction& in);
   void DefineStruct(const Instruction& in);
 
@@ -69,24 +76,36 @@ class Reader {
   bool past_first_function_ = false;
 };
 
-void Reader::DefineValue(uint32_t id, uint64_t size, uint64_t alignment) {
-  Entity& type = entities_[id];
-  type.size = size > INT32_MAX ? 0 : static_cast<uint32_t>(size);
-  type.alignment =
+void Reader::DefineValue(uint32_t id, uint64_t size, uint64_t alignment,
+                         ParameterType type) {
+  Entity& entity = entities_[id];
+  entity.size = size > INT32_MAX ? 0 : static_cast<uint32_t>(size);
+  entity.alignment =
       static_cast<uint32_t>(std::clamp<uint64_t>(alignment, 1, 128));
-  type.as_parameter = {OpenClParameter::kValue, type.size};
+  entity.as_parameter = {OpenClParameter::kValue, entity.size, std::move(type)};
+}
+
+// An OpenCL kernel's integers have no sign.
+void Reader::DefineNumber(const Instruction& in) {
+  const bool is_float = in.opcode == OpTypeFloat;
+  DefineValue(in[0], in[1] / 8, in[1] / 8,
+              {is_float ? ParameterKind::kFloat : ParameterKind::kInteger});
+  entities_[in[0]].number = absl::StrCat(is_float ? "float" : "int", in[1]);
 }
 
 void Reader::DefinePointer(const Instruction& in) {
   DefineValue(in[0], info_.address_bits / 8, info_.address_bits / 8);
-  OpenClParameter parameter = {OpenClParameter::kPointer, sizeof(void*)};
+  OpenClParameter parameter = {OpenClParameter::kPointer,
+                               sizeof(void*),
+                               {ParameterKind::kPointer, Get(in[2]).number}};
   if (in.Is(1, spv::StorageClass::UniformConstant))
     parameter.kind = OpenClParameter::kConstant;
   if (in.Is(1, spv::StorageClass::Workgroup))
     parameter = {OpenClParameter::kLocal, 0};
   // This is how a struct is passed by value.
   if (in.Is(1, spv::StorageClass::Function))
-    parameter = {OpenClParameter::kValue, Get(in[2]).size};
+    parameter = {
+        OpenClParameter::kValue, Get(in[2]).size, {ParameterKind::kStruct}};
   entities_[in[0]].as_parameter = parameter;
 }
 
@@ -129,6 +148,11 @@ absl::Status Reader::Read(const Instruction& in) {
           {std::string(name.substr(0, name.find('\0'))), {}});
       break;
     }
+    case OpExecutionMode:
+      if (const auto entry = entries_.find(in[0]);
+          entry != entries_.end() && in.Is(1, spv::ExecutionMode::LocalSize))
+        info_.kernels[entry->second].required_threads = {in[2], in[3], in[4]};
+      break;
     case OpDecorate:
       if (in.Is(1, spv::Decoration::CPacked)) entities_[in[0]].packed = true;
       if (in.Is(1, spv::Decoration::Constant))
@@ -143,7 +167,7 @@ absl::Status Reader::Read(const Instruction& in) {
       break;
     case OpTypeInt:
     case OpTypeFloat:
-      DefineValue(in[0], in[1] / 8, in[1] / 8);
+      DefineNumber(in);
       break;
     case OpTypeVector: {
       const uint64_t size =
@@ -152,10 +176,16 @@ absl::Status Reader::Read(const Instruction& in) {
       break;
     }
     case OpTypeImage:
+      DefineHandle(in[0], "image");
+      break;
     case OpTypeSampler:
+      DefineHandle(in[0], "sampler_t");
+      break;
     case OpTypeQueue:
+      DefineHandle(in[0], "queue_t");
+      break;
     case OpTypePipe:
-      DefineValue(in[0], sizeof(void*), sizeof(void*));
+      DefineHandle(in[0], "pipe");
       break;
     case OpTypeArray:
       DefineValue(in[0], uint64_t{Get(in[1]).size} * Get(in[2]).constant,

@@ -4,12 +4,15 @@
 #ifndef STREAM_EXECUTOR_PLATFORM_IMAGES_SPIRV_H_
 #define STREAM_EXECUTOR_PLATFORM_IMAGES_SPIRV_H_
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "stream_executor/platform/images/image_info.h"
 
 namespace stream_executor::inline v1::images {
 
@@ -24,6 +27,7 @@ struct OpenClParameter {
 
   Kind kind = kValue;
   uint32_t size = 0;  // As the host passes it; 0 if that isn't known.
+  ParameterType type = {};
 
   friend bool operator==(const OpenClParameter&,
                          const OpenClParameter&) = default;
@@ -33,6 +37,7 @@ struct SpirvInfo {
   struct Kernel {
     std::string name;
     std::vector<OpenClParameter> parameters;
+    std::optional<std::array<uint32_t, 3>> required_threads = {};
   };
 
   std::string version;  // "1.4"

@@ -33,7 +33,8 @@ class SymbolIndex {
   // The index of the symbol that `wanted` means. An exact match wins. Otherwise
   // `wanted` is a source name, qualified by its namespaces, with or without
   // template arguments and parameters: `scale`, `scale<float>`,
-  // `ns::f(const int*)`. Spaces and the suffixes of numbers don't matter.
+  // `ns::f(const int*)`. Spaces and the suffixes of numbers don't matter, and
+  // a type may have any of its usual names: `unsigned`, `size_t`, `half`.
   //
   // Several matches give kInvalidArgument and list the candidates; none gives
   // kNotFound and lists near names.

@@ -60,6 +60,29 @@ TEST(SymbolNames, PlainNameIsNotDemangledAsAType) {
   EXPECT_EQ(Demangle("_Zbroken"), "_Zbroken");
 }
 
+TEST(SymbolNames, ATypeMayHaveAnyOfItsNames) {
+  const std::string names[] = {
+      "_Z1kIjEvv",
+      "_Z1kImEvv",
+      "_Z1kI6__halfEvv",
+      "_Z1kIxEvv",
+      "_Z1kIaEvv",
+      "_Z1kIcEvv",
+      "_Z1kIeEvv",
+      "_Z1fIlEvv",
+      "__nv_static_20__92114ed6_4_s_cu_par__Z6hiddenPi"};
+  const std::pair<const char*, size_t> cases[] = {
+      {"k<unsigned>", 0}, {"k<uint32_t>", 0},      {"k<int unsigned>", 0},
+      {"k<size_t>", 1},   {"k<std::size_t>", 1},   {"k<long unsigned int>", 1},
+      {"k<half>", 2},     {"k<long long int>", 3}, {"k<int64_t>", 3},
+      {"k<int8_t>", 4},   {"k<char>", 5},          {"k<long double>", 6},
+      {"f<int64_t>", 7},  {"f<signed long>", 7},   {"hidden", 8},
+      {"k<int>", 99},     {"k<long>", 99}};
+  for (const auto& [wanted, index] : cases)
+    EXPECT_EQ(SymbolIndex(names, "kernel").Find(wanted).value_or(99), index)
+        << wanted;
+}
+
 }  // namespace
 
 }  // namespace stream_executor::inline v1::images

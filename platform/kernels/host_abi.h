@@ -75,13 +75,23 @@ typedef struct SeHostParameter {
 
 typedef struct SeHostKernel {
   uint32_t struct_size;
-  uint32_t flags; /* 0. */
+  uint32_t flags;
   const char* name;
   const SeHostParameter* parameters;
   const SeHostEntry* entries; /* The loader takes the best that the CPU runs. */
   uint32_t parameter_count;
   uint32_t entry_count;
 } SeHostKernel;
+
+/* The kernel is the start of an SeHostTypedKernel, and has its struct_size. */
+#define SE_HOST_KERNEL_HAS_TYPES 1u
+
+typedef struct SeHostTypedKernel {
+  SeHostKernel kernel;
+  /* Each parameter's type in C, such as "int" or "float*", or else "struct".
+   * Any other text leaves the type unknown. */
+  const char* const* parameter_types;
+} SeHostTypedKernel;
 
 /* Kernels only read the variable. The host may still write it. */
 #define SE_HOST_VARIABLE_CONSTANT 1u

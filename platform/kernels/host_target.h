@@ -31,6 +31,38 @@ extern "C" __attribute__((const)) double sqrt(double) noexcept;
 namespace se_internal {
 namespace {
 
+template <typename T>
+struct TypeName {
+  static constexpr const char* kText = __is_class(T) ? "struct" : "";
+};
+template <typename T>
+struct TypeName<T*> {
+  static constexpr const char* kText = "void*";
+};
+template <typename T>
+struct TypeName<const T*> : TypeName<T*> {};
+#define SE_INTERNAL_NAME(T)                                       \
+  template <>                                                     \
+  struct TypeName<T> {                                            \
+    [[maybe_unused]] static constexpr const char* kText = #T;     \
+  };                                                              \
+  template <>                                                     \
+  struct TypeName<T*> {                                           \
+    [[maybe_unused]] static constexpr const char* kText = #T "*"; \
+  }
+SE_INTERNAL_NAME(signed char);
+SE_INTERNAL_NAME(unsigned char);
+SE_INTERNAL_NAME(short);
+SE_INTERNAL_NAME(unsigned short);
+SE_INTERNAL_NAME(int);
+SE_INTERNAL_NAME(unsigned int);
+SE_INTERNAL_NAME(long);
+SE_INTERNAL_NAME(unsigned long);
+SE_INTERNAL_NAME(long long);
+SE_INTERNAL_NAME(unsigned long long);
+SE_INTERNAL_NAME(float);
+SE_INTERNAL_NAME(double);
+
 struct Axes {
   int x, y, z;
 };
@@ -202,14 +234,13 @@ struct Kernel<kBody> {
                                       sizeof(Parameters)}...}};
   }();
 
-  static constexpr SeHostKernel Describe(const char* name) {
-    return {sizeof(SeHostKernel),
-            0,
-            name,
-            kSignature.parameters,
-            kEntries,
-            sizeof...(Parameters),
-            sizeof(kEntries) / sizeof(SeHostEntry)};
+  static constexpr const char* kTypes[] = {TypeName<Parameters>::kText..., ""};
+
+  static constexpr SeHostTypedKernel Describe(const char* name) {
+    return {{sizeof(SeHostTypedKernel), SE_HOST_KERNEL_HAS_TYPES, name,
+             kSignature.parameters, kEntries, sizeof...(Parameters),
+             sizeof(kEntries) / sizeof(SeHostEntry)},
+            kTypes};
   }
 };
 
@@ -275,12 +306,12 @@ __attribute__((weak)) extern const SeHostModule se_host_module = {
           __VA_ARGS__)
 
 #define SE_KERNEL(...) SE_INTERNAL_KERNEL(__VA_ARGS__)
-#define SE_INTERNAL_KERNEL(name, ...)                              \
-  SE_INTERNAL_BODY(name, __VA_ARGS__);                             \
-  static constexpr SeHostKernel se_kernel_##name =                 \
-      ::se_internal::Kernel<se_body_##name>::Describe(#name);      \
-  SE_INTERNAL_LISTED(se_kernels)                                   \
-  static const SeHostKernel* se_listed_##name = &se_kernel_##name; \
+#define SE_INTERNAL_KERNEL(name, ...)                                     \
+  SE_INTERNAL_BODY(name, __VA_ARGS__);                                    \
+  static constexpr SeHostTypedKernel se_kernel_##name =                   \
+      ::se_internal::Kernel<se_body_##name>::Describe(#name);             \
+  SE_INTERNAL_LISTED(se_kernels)                                          \
+  static const SeHostKernel* se_listed_##name = &se_kernel_##name.kernel; \
   SE_INTERNAL_BODY(name, __VA_ARGS__)
 
 #define SE_INTERNAL_STATE(flags, type, name, extent, ...)        \

@@ -7,10 +7,12 @@ se_cc_library(
     name = "source",
     srcs = [
         "compile.cc",
+        "options.cc",
         "source_image.cc",
     ],
     hdrs = [
         "compile.h",
+        "options.h",
         "source_image.h",
     ],
     implementation_deps = [
@@ -61,7 +63,10 @@ se_cc_binary(
 
 se_cc_test(
     name = "source_image_test",
-    srcs = ["source_image_test.cc"],
+    srcs = [
+        "options_test.cc",
+        "source_image_test.cc",
+    ],
     tags = ["no-tsan"],
     deps = [
         ":source",

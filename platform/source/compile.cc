@@ -3,6 +3,7 @@
 #include "absl/time/clock.h"
 #include "stream_executor/platform/backend/observer.h"
 #include "stream_executor/platform/base/disk_cache.h"
+#include "stream_executor/platform/source/options.h"
 
 namespace stream_executor::inline v1::internal {
 
@@ -35,6 +36,8 @@ ContentHash HashOf(const Image& image) {
                                          image.overlap ? "+" : ""};
   parts.insert(parts.end(), image.compiler_options.begin(),
                image.compiler_options.end());
+  for (const std::string& name : image.templates)
+    parts.insert(parts.end(), {kInstantiateOption, name});
   return ContentHash::Of(parts);
 }
 

@@ -18,7 +18,7 @@
 
 namespace stream_executor::inline v1::internal {
 
-// Of the image's format, bytes and options.
+// Of the image's format, bytes, options and templates.
 ContentHash HashOf(const Image& image);
 
 // Takes a compiler's output. If it refuses one from the cache, it is called

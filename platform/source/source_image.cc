@@ -18,13 +18,8 @@ namespace {
 
 std::vector<std::string> IncludeFolders(absl::Span<const std::string> options) {
   std::vector<std::string> folders;
-  for (size_t i = 0; i < options.size(); ++i) {
-    if (!options[i].starts_with("-I")) continue;
-    if (options[i] != "-I") {
-      folders.push_back(options[i].substr(2));
-    } else if (++i < options.size() && !options[i].empty()) {
-      folders.push_back(options[i]);
-    }
+  for (const std::string& option : options) {
+    if (option.starts_with("-I")) folders.push_back(option.substr(2));
   }
   return folders;
 }

@@ -356,7 +356,7 @@ TEST_F(SourceImage, TextInMemoryIgnoresTheWorkingDirectory) {
   Write("a.h", "included\n");
   const std::string text = "#include \"a.h\"\n";
   EXPECT_FALSE(absl::StrContains(Inlined(text, ""), "included"));
-  EXPECT_TRUE(absl::StrContains(Inlined(text, "", {"-I", "."}), "included"));
+  EXPECT_TRUE(absl::StrContains(Inlined(text, "", {"-I."}), "included"));
 }
 
 TEST_F(SourceImage, PortableKernelHeaderNeedsNoFile) {

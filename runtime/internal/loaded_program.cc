@@ -1,14 +1,19 @@
 #include "stream_executor/runtime/internal/loaded_program.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/platform/source/options.h"
 #include "stream_executor/runtime/internal/errors.h"
 #include "stream_executor/runtime/internal/kernel_cache.h"
+#include "stream_executor/runtime/kernel_thunk.h"
 
 namespace stream_executor::inline v1::internal {
 
@@ -23,7 +28,9 @@ absl::StatusOr<std::shared_ptr<const LoadedProgram>> LoadedProgram::Load(
     bool overlap) {
   std::shared_ptr<LoadedProgram> loaded(
       new LoadedProgram(std::move(program), executor));
-  SE_RETURN_IF_ERROR(loaded->LoadModules(overlap));
+  const LoadOptions options = {.private_instance = true, .overlap = overlap};
+  SE_RETURN_IF_ERROR(loaded->LoadModules(options));
+  SE_RETURN_IF_ERROR(loaded->InstantiateTemplates(options));
   for (uint32_t i = 0; i < loaded->owned_.size(); ++i) {
     if (loaded->program_->Owned(i) == nullptr) continue;
     SE_RETURN_IF_ERROR(
@@ -37,10 +44,9 @@ absl::StatusOr<std::shared_ptr<const LoadedProgram>> LoadedProgram::Load(
   return loaded;
 }
 
-absl::Status LoadedProgram::LoadModules(bool overlap) {
+absl::Status LoadedProgram::LoadModules(const LoadOptions& options) {
   const std::vector<absl::StatusOr<ModuleHandle>> handles =
-      executor_.LoadModules(program_->modules(),
-                            {.private_instance = true, .overlap = overlap});
+      executor_.LoadModules(program_->modules(), options);
   absl::Status status;
   for (uint32_t i = 0; i < handles.size(); ++i) {
     if (handles[i].ok()) {
@@ -50,6 +56,37 @@ absl::Status LoadedProgram::LoadModules(bool overlap) {
     }
   }
   return status;
+}
+
+// One compile then serves all of a module's templates, and they share its
+// globals.
+absl::Status LoadedProgram::InstantiateTemplates(const LoadOptions& options) {
+  std::map<uint32_t, std::set<std::string>> templates;  // By module.
+  for (const Step& step : program_->steps()) {
+    const auto* launch = dynamic_cast<const KernelThunk*>(step.command);
+    if (launch != nullptr && absl::StrContains(launch->kernel_name(), '<'))
+      templates[step.uses.modules[0].index].insert(launch->kernel_name());
+  }
+  for (auto& [index, names] : templates) {
+    SE_ASSIGN_OR_RETURN(const ModuleInfo info,
+                        executor_.GetModuleInfo(modules_[index].get()));
+    if (info.format != image_format::kCudaSource &&
+        info.format != image_format::kHipSource)
+      continue;
+    const images::SymbolIndex listed(info.kernels, "kernel");
+    std::erase_if(names, [&](const std::string& name) {
+      return !absl::IsNotFound(listed.Find(name).status());
+    });
+    if (names.empty()) continue;
+    MultiModuleLoaderSpec spec = program_->modules()[index];
+    for (const std::string& name : names)
+      spec.AddCompilerOption(absl::StrCat(kInstantiateOption, name));
+    const absl::StatusOr<ModuleHandle> again =
+        executor_.LoadModule(spec, options);
+    SE_RETURN_IF_ERROR(At(program_->DescribeModule(index), again.status()));
+    modules_[index] = ScopedModuleHandle(&executor_, *again);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status LoadedProgram::PlaceOwned(uint32_t allocation) {

@@ -44,7 +44,8 @@ class LoadedProgram {
   LoadedProgram(std::shared_ptr<const Program> program,
                 StreamExecutor& executor);
 
-  absl::Status LoadModules(bool overlap);
+  absl::Status LoadModules(const LoadOptions& options);
+  absl::Status InstantiateTemplates(const LoadOptions& options);
   absl::Status PlaceOwned(uint32_t allocation);
   absl::Status WriteContents();
   absl::Status FindMutableModules();

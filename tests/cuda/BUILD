@@ -36,9 +36,28 @@ se_embed_files(
     "zstd.fatbin": "size",
 }.items()]
 
+[se_cuda_image(
+    name = name,
+    src = "relocatable.cu",
+    archs = [arch],
+    copts = ["-rdc=true"],
+    defines = [name.partition(".")[0].upper()],
+) for name, arch in {
+    "callee.fatbin": "lto_90",
+    "callee.ptx": "compute_90",
+    "caller.cubin": "sm_90",
+    "dynamic.cubin": "sm_90",
+    "dynamic.ptx": "compute_90",
+}.items()]
+
 se_embed_files(
     name = "native_images",
     files = {
+        ":callee.fatbin": "stream_executor::cuda::CalleeLto",
+        ":callee.ptx": "stream_executor::cuda::CalleePtx",
+        ":caller.cubin": "stream_executor::cuda::CallerCubin",
+        ":dynamic.cubin": "stream_executor::cuda::DynamicCubin",
+        ":dynamic.ptx": "stream_executor::cuda::DynamicPtx",
         ":lz4.fatbin": "stream_executor::cuda::Lz4Fatbin",
         ":portable.sm_90.cubin": "stream_executor::cuda::PortableCubin",
         ":zstd.fatbin": "stream_executor::cuda::ZstdFatbin",
@@ -69,12 +88,14 @@ se_cc_library(
         "device_cases.cc",
         "dlpack_cases.cc",
         "interop_cases.cc",
+        "unit_cases.cc",
     ],
     copts = TEST_COPTS,
     deps = [
         ":fixture",
         "//backends/host",
         "//platform:dlpack",
+        "//tests/support:host_object",
     ],
     alwayslink = True,
 )
@@ -168,6 +189,8 @@ on_stand_in_cuda(
     se_cc_test,
     name = "source_test",
     size = "small",
+    data = ["@streamexec_nvrtc//:lib/libnvrtc.so.12"],
+    env = {"REAL_NVRTC": "$(rootpath @streamexec_nvrtc//:lib/libnvrtc.so.12)"},
     nvrtc = True,
     deps = [
         ":source_cases",

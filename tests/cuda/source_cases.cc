@@ -1,6 +1,8 @@
 // Source images, through NVRTC, on the stand-in driver and on a GPU.
 
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 
 #include "stream_executor/platform/base/disk_cache.h"
 #include "stream_executor/tests/cuda/fixture.h"
@@ -97,6 +99,85 @@ TEST(SourceInNewProcess, WithoutNvrtcSaysWhatToInstall) {
     EXPECT_FAILS(Rig().Chosen(SizedByMacro("-DSIZE=5")).status(),
                  kFailedPrecondition, "NVRTC", "Install");
   });
+}
+
+constexpr const char* kTemplates = R"(
+    #include <assert.h>
+    #include <cfloat>
+    #include <climits>
+    #include <cmath>
+    #include <cstddef>
+    #include <cstdint>
+    #include <cstdlib>
+    #include <cstring>
+    #include <math.h>
+    #include <stdint.h>
+    #include <stdio.h>
+    typedef std::int16_t Small;
+    #ifdef STATE
+    __device__ int total = 5;
+    #else
+    constexpr int total = 5;
+    #endif
+    template <typename T, int N = 2> __global__ void k(int* x) {
+      *x = total + N * sizeof(T) + std::floor(M_PI) + (*x > INFINITY || *x == NAN);
+    })";
+
+TEST_F(Source, ATemplateIsInstantiatedWhenItIsAskedFor) {
+  MultiModuleLoaderSpec spec;
+  spec.AddCudaSourceInMemory(kTemplates);
+  const Kernel& kernel = GetKernel(spec, "k<Small>");
+  EXPECT_EQ(kernel.demangled_name(), "void k<short, 2>(int*)");
+  EXPECT_FAILS(executor->GetKernel(kernel.module(), "k<Misspelt>").status(),
+               kNotFound, "instantiated", "Misspelt");
+  if (OnStandIn()) return;  // It runs only portable kernels.
+  const Ints x = Upload({0});
+  Must(stream->Launch(kOneThread, kernel, x));
+  EXPECT_EQ(Read(x), Values{12});
+}
+
+TEST_F(Source, TemplatesThatShareGlobalsAreNamedBeforeTheCompile) {
+  MultiModuleLoaderSpec spec;
+  spec.AddCudaSourceInMemory(kTemplates).AddCompilerOption("-DSTATE");
+  ExecutableSpec program;
+  const ModuleId module = program.AddModule("m", spec);
+  program.thunks.Add(KernelThunk(module, "k<char, 3>", kOneThread, {nullptr}));
+  Must(
+      Must(Executable::Create(std::move(program)))->AllocateBuffers(*executor));
+
+  spec.AddCompilerOption("--instantiate=k<Small>");
+  const Kernel& kernel = GetKernel(spec, "k<Small>");
+  EXPECT_FAILS(executor->GetKernel(kernel.module(), "k<int>").status(),
+               kNotFound, "'--instantiate=k<int>'");
+}
+
+TEST_F(Source, AMissingHeaderSaysWhatToInstall) {
+  EXPECT_FAILS(Chosen(MultiModuleLoaderSpec().AddCudaSourceInMemory(
+                          "#include <no_such.h>"))
+                   .status(),
+               kInvalidArgument, "no_such.h", "cuda-cudart-dev", "-I");
+}
+
+TEST(SourceInNewProcess, FindsTheHeadersOfTheNvrtcThatItOpened) {
+  if (!OnStandIn()) GTEST_SKIP() << "it needs the pinned NVRTC";
+  namespace fs = std::filesystem;
+  for (const auto& [library, headers] :
+       {std::pair("toolkit/lib64", "toolkit/include"),
+        std::pair("wheels/cuda_nvrtc/lib", "wheels/cuda_runtime/include")}) {
+    IN_NEW_PROCESS({
+      const fs::path root = testing::TempDir();
+      fs::create_directories(root / library);
+      fs::create_directories(root / headers);
+      std::ofstream(root / headers / "cuda_fp16.h") << "struct half {};";
+      const fs::path real = fs::canonical(std::getenv("REAL_NVRTC"));
+      for (const auto& file : fs::directory_iterator(real.parent_path()))
+        fs::create_symlink(file, root / library / file.path().filename());
+      setenv("STREAMEXEC_NVRTC_LIBRARY",
+             (root / library / "libnvrtc.so.12").c_str(), 1);
+      Must(Rig().Chosen(MultiModuleLoaderSpec().AddCudaSourceInMemory(
+          "#include <cuda_fp16.h>\n__device__ half f();")));
+    });
+  }
 }
 
 }  // namespace

@@ -72,5 +72,73 @@ TEST_F(Source, CompareFindsADifferencePlantedInOneStep) {
       Exits(Streamexec({"compare", "plan.json", platforms}), 0, "agree"));
 }
 
+class Kinds : public Source {
+ protected:
+  Outcome Run(const std::string& dtype, const std::string& args,
+              bool check = false) {
+    Write("k.cc", R"(#include "stream_executor/platform/portable_kernel.h"
+        SE_KERNEL(k, SE_GLOBAL float* out, float a) {})");
+    const std::string step =
+        R"({"module": "m", "kernel": "k", "grid": 1, "block": 1, "args": [)" +
+        args + "]}";
+    Write("kinds.json", R"({"version": 1, "modules": {"m": {"source": "k.cc"}},
+        "buffers": {"o": {"shape": [4], "dtype": ")" +
+                            dtype + R"("}}, "steps": [)" + step + ", " + step +
+                            "]}");
+    environment_["STREAMEXEC_CHECK"] = check ? "1" : "0";
+    return Streamexec({"run", "kinds.json", "--repeat", "2"});
+  }
+
+  static void ExpectOneWarning(const Outcome& outcome,
+                               const std::string& text) {
+    EXPECT_TRUE(Exits(outcome, 0, text));
+    EXPECT_EQ(outcome.err.find(text), outcome.err.rfind(text));
+  }
+};
+
+TEST_F(Kinds, AWrongOneIsAWarningAndUnderTheCheckerAFinding) {
+  const std::string swapped = R"({"i64": 0}, {"f32": 2})";
+  ExpectOneWarning(Run("float32", swapped),
+                   "takes a pointer as argument 0 but was given an integer");
+  if (platform_ == "rocm") GTEST_SKIP() << "its images can't tell a float";
+  const std::string integer = R"({"write": "o"}, {"i32": 2})";
+  const std::string text =
+      "takes a float as argument 1 but was given an integer";
+  ExpectOneWarning(Run("float32", integer), text);
+  EXPECT_TRUE(Exits(Run("float32", integer, /*check=*/true), 1,
+                    "wrong kind of argument"));
+  ExpectOneWarning(
+      Run("float64", R"({"write": "o"}, {"f32": 2})"),
+      "takes a pointer to float32 as argument 0 but buffer 'o' holds float64");
+}
+
+TEST_F(Kinds, BytesGoWithAnything) {
+  const Outcome outcome =
+      Run("uint8", R"({"write": "o"}, {"hex": "00000040"})", /*check=*/true);
+  EXPECT_TRUE(Exits(outcome, 0));
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST_F(Source, OptionsMayShareAString) {
+  Edit("plan.json", R"("kernels.cc")",
+       R"("kernels.cc", "options": ["-DOTHER=1 -D ODD_FACTOR=1"])");
+  EXPECT_TRUE(Exits(Streamexec({"run", "plan.json"}), 1,
+                    "state[1]: got 4, expected 8"));
+}
+
+TEST_F(Source, InspectTakesMacrosAndFolders) {
+  std::filesystem::create_directory(folder_ / "my inc");
+  Write("my inc/type.h", "#define TYPE double");
+  Write("k.cc", R"(#include "stream_executor/platform/portable_kernel.h"
+      #include <type.h>
+      SE_KERNEL(NAME, SE_GLOBAL const TYPE* in, int n) {})");
+  const Outcome outcome =
+      Streamexec({"inspect", "k.cc", "-DNAME=named", "-I", "my inc", "--json"});
+  ASSERT_TRUE(Exits(outcome, 0));
+  EXPECT_EQ(outcome.At("/images/0/kernels/0/name"), "named");
+  EXPECT_EQ(outcome.At("/images/0/kernels/0/parameter_types/0/kind"),
+            "pointer");
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::tools

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "stream_executor/backends/cuda/internal/ptx_overlap.h"
 #include "stream_executor/backends/host/internal/host_library.h"
 #include "stream_executor/backends/opencl/internal/program_layout.h"
@@ -15,9 +16,12 @@
 #include "stream_executor/platform/images/fatbin.h"
 #include "stream_executor/platform/images/formats.h"
 #include "stream_executor/platform/images/offload_bundle.h"
+#include "stream_executor/platform/images/parameter_types.h"
 #include "stream_executor/platform/images/ptx.h"
 #include "stream_executor/platform/images/spirv.h"
 #include "stream_executor/platform/images/symbol_names.h"
+#include "stream_executor/platform/images/units.h"
+#include "stream_executor/platform/source/options.h"
 #include "stream_executor/tests/fuzz/require.h"
 #include "stream_executor/tests/fuzz/source_target.h"
 #include "stream_executor/tools/plan/loaded_plan.h"
@@ -45,7 +49,12 @@ bool Taken(const absl::StatusOr<T>& result) {
 bool LookUpIn(const absl::StatusOr<images::ImageInfo>& info) {
   if (!Taken(info)) return false;
   std::vector<std::string> names;
-  for (const auto& kernel : info->kernels) names.push_back(kernel.name);
+  for (const auto& kernel : info->kernels) {
+    names.push_back(kernel.name);
+    Require(!kernel.parameters || images::ParameterTypesOf(kernel).size() ==
+                                      kernel.parameters->size(),
+            "each parameter has a type");
+  }
   for (const auto& global : info->globals) names.push_back(global.name);
   images::SymbolIndex(names, "symbol")
       .Find("ns::scale<float>(const float*)")
@@ -102,6 +111,7 @@ bool Ptx(std::string_view input) {
     header->version.FirstCudaVersion();
     images::CheckPtxFits(header->target, {.major = 9}).IgnoreError();
   }
+  images::PtxMayUseState(input);
   const bool taken = LookUpIn(images::ReadPtx(input));
   Require(!taken || header.ok(), "PTX that reads has a header");
   return taken;
@@ -157,6 +167,28 @@ bool OffloadBundle(std::string_view input) {
         Taken(target))
       images::CheckAmdgpuFits(*target, *target).IgnoreError();
   }
+  return true;
+}
+
+bool Units(std::string_view input) {
+  bool taken = false;
+  for (const auto& found :
+       {images::FindFatbins(input), images::FindAmdUnits(input)}) {
+    if (!Taken(found)) continue;
+    for (const std::string_view unit : found->units) RequireWithin(unit, input);
+    taken = true;
+  }
+  return taken;
+}
+
+// A line for each string.
+bool Options(std::string_view input) {
+  const std::vector<std::string> options = absl::StrSplit(input, '\n');
+  const auto words = internal::SplitCompilerOptions(options);
+  if (!Taken(words)) return false;
+  Require(
+      std::ranges::count(*words, "-I") + std::ranges::count(*words, "-D") == 0,
+      "an option is joined to its value");
   return true;
 }
 
@@ -265,7 +297,7 @@ absl::Span<const Target> Targets() {
       {"format",
        Format,
        {"platform/images/testdata/*.{bundle,cubin,fatbin,hsaco,ptx}",
-        "tests/fuzz/seeds/*.{bundle,spv}"}},
+        "tests/fuzz/seeds/*.{bundle,object,spv}"}},
       {"elf", Elf, {kCubins, kHsacos}},
       {"cubin", Cubin, {kCubins}},
       {"fatbin", Fatbin, {"platform/images/testdata/*.fatbin"}},
@@ -274,6 +306,11 @@ absl::Span<const Target> Targets() {
       {"offload_bundle",
        OffloadBundle,
        {"{platform/images/testdata,tests/fuzz/seeds}/*.bundle"}},
+      {"units",
+       Units,
+       {"platform/images/testdata/*.{bundle,fatbin}",
+        "tests/fuzz/seeds/*.{bundle,object}"}},
+      {"options", Options, {"tests/fuzz/seeds/*.options"}},
       {"amdgpu_notes", AmdgpuNotes, {kHsacos}},
       {"spirv", Spirv, {"tests/fuzz/seeds/*.spv"}},
       {"npy",

@@ -37,6 +37,7 @@ se_cc_binary(
         "device_cases.cc",
         "fixture.cc",
         "fixture.h",
+        "parameter_cases.cc",
         "program_cases.cc",
     ],
     copts = TEST_COPTS,
@@ -62,7 +63,7 @@ FLAGS = {
         ],
     }
     for driver, most in {
-        "oclgrind": 76,
+        "oclgrind": 77,
         "pocl": 25,
         "pocl_buffers": 29,
     }.items()

@@ -149,11 +149,12 @@ TEST(Spirv, ReadsQueuesConstantsAndPointersWithoutAType) {
           {reinterpret_cast<const char*>(words.data()), 4 * words.size()})
           .value();
   EXPECT_TRUE(info.stateful);
-  EXPECT_THAT(info.kernels.at(0).parameters,
-              ElementsAre(Parameter{Parameter::kValue, 8},
-                          Parameter{Parameter::kConstant, 8},
-                          Parameter{Parameter::kValue, 16},
-                          Parameter{Parameter::kPointer, 8}));
+  EXPECT_THAT(
+      info.kernels.at(0).parameters,
+      ElementsAre(testing::FieldsAre(Parameter::kValue, 8, testing::_),
+                  testing::FieldsAre(Parameter::kConstant, 8, testing::_),
+                  testing::FieldsAre(Parameter::kValue, 16, testing::_),
+                  testing::FieldsAre(Parameter::kPointer, 8, testing::_)));
 }
 
 TEST_F(Programs, SpirvThatTheDriverFindsMalformedIsABadArgument) {
@@ -257,7 +258,7 @@ TEST_F(Programs, MacroWithSpacesAndQuotesStaysOneMacro) {
   ASSERT_OK(stream_->Launch(kOne, *Load(spec, "k"), x));
   EXPECT_THAT(Read(x), ElementsAre(12 + 'c' + 1));
   for (const char* option :
-       {"-w -DSUM=1", "-DA=1\nkernel void smuggled() {}"}) {
+       {"-cl-std=\"CL1.2\"", "-DA=1\nkernel void smuggled() {}"}) {
     EXPECT_THAT(
         executor_
             ->LoadModule(MultiModuleLoaderSpec(spec).AddCompilerOption(option))

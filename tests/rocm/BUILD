@@ -76,6 +76,7 @@ on_simulated_amd(
         "//bazel/third_party:abseil",
         "//platform/base",
         "//tests/simulated_amd:counters",
+        "//tests/support:host_object",
         "@com_google_googletest//:gtest_main",
     ],
 )

@@ -6,6 +6,7 @@
 #include "stream_executor/platform/base/disk_cache.h"
 #include "stream_executor/tests/rocm/rocm_fixture.h"
 #include "stream_executor/tests/simulated_amd/counters.h"
+#include "stream_executor/tests/support/host_object.h"
 
 namespace stream_executor::inline v1::rocm {
 namespace {
@@ -155,6 +156,48 @@ TEST(Hiprtc, AMissingCompilerSaysWhatToInstall) {
   EXPECT_TRUE(Fails(NewExecutor(0)->LoadModule(spec).status(),
                     kFailedPrecondition, {"needs hiprtc", "HIP 6.3"}));
   unsetenv("STREAMEXEC_HIPRTC_LIBRARY");
+}
+
+TEST(Hiprtc, TakesCommonHeadersAndInstantiatesATemplateByName) {
+  MultiModuleLoaderSpec spec;
+  spec.AddHipSourceInMemory(R"(
+      #include <hip/hip_runtime.h>
+      #include <hip/hip_fp16.h>
+      #include <cstddef>
+      #include <cstdint>
+      #include <cmath>
+      #include <float.h>
+      #include <limits.h>
+      #include <stdio.h>
+      #include <stdlib.h>
+      #include <string.h>
+      template <typename T> __global__ void k(T* x, std::uint8_t n, int64_t m) {
+        *x = std::sqrt(M_PI * n) + INT32_MAX;
+      })");
+  EXPECT_EQ(Device()
+                .GetKernel("k<half>", spec)
+                ->metadata()
+                .parameter_types.at(0)
+                .pointee,
+            "float16");
+}
+
+TEST(HostCode, ItsUnitsMakeOneModule) {
+  const std::string padding(4096, '\0');
+  const auto library = [&](const std::string& other) {
+    return MultiModuleLoaderSpec().AddHsacoInMemory(HostObjectWith(
+        ".hip_fatbin",
+        ReadImage("compressed.bundle") + padding + other + padding));
+  };
+  const Device device;
+  // A bundle with no entries: its count is in the padding.
+  EXPECT_OK(device.Add(
+      *device.GetKernel("add", library("__CLANG_OFFLOAD_BUNDLE__")), 7));
+  EXPECT_EQ(device.First(), 7);
+  const ModuleHandle twice =
+      device.executor->LoadModule(library(ReadImage("plain.bundle"))).value();
+  EXPECT_TRUE(Fails(device.executor->GetKernel(twice, "add").status(),
+                    kInvalidArgument, {"2 of the file's units"}));
 }
 
 }  // namespace

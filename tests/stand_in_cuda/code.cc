@@ -9,6 +9,7 @@
 #include <map>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
@@ -75,7 +76,7 @@ CUresult ReadCubin(const char* image, Code& code) {
                 std::max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
                          header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr))};
   auto info = images::ReadCubin(code.bytes);
-  if (!info.ok()) return CUDA_ERROR_INVALID_IMAGE;
+  if (!info.ok() || info->relocatable) return CUDA_ERROR_INVALID_IMAGE;
   code.info = *std::move(info);
   const bool fits =
       images::CheckCubinFits(*images::ParseCudaTarget(code.info.target),
@@ -98,6 +99,8 @@ CUresult ReadPtx(std::string_view text, Code& code, const ErrorLog& log) {
   if (error.empty())
     error = images::CheckPtxFits(header->target, CurrentContext()->target)
                 .message();
+  if (!std::ranges::all_of(text, absl::ascii_isascii))
+    error = "fatal: Unexpected non-ASCII character encountered";
   if (absl::StrContains(text, "no_such_instruction"))
     error = "error: unknown instruction 'no_such_instruction'";
   // In relocatable code, it takes a visible function to need every register.
@@ -137,9 +140,14 @@ DRIVER_FUNCTION(LinkAddData, 6050, kInContext, CUlinkState handle,
                 const char* /*name*/, unsigned /*count*/,
                 CUjit_option* /*options*/, void** /*values*/) {
   const auto link = Get<Link>(handle);
-  if (type != CU_JIT_INPUT_PTX || !link->output.empty())
-    return CUDA_ERROR_NOT_SUPPORTED;
+  if (!link->output.empty()) return CUDA_ERROR_NOT_SUPPORTED;  // A second unit.
   const auto* text = static_cast<const char*>(data);
+  if (type == CU_JIT_INPUT_CUBIN) {
+    link->output.assign(text, size);
+    link->output[offsetof(Elf64_Ehdr, e_type)] = ET_EXEC;
+    return CUDA_SUCCESS;
+  }
+  if (type != CU_JIT_INPUT_PTX) return CUDA_ERROR_NOT_SUPPORTED;
   if (size == 0 || text[size - 1] != '\0') Violation("PTX has no final NUL");
   Code code;
   code.linked = true;

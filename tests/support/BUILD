@@ -22,3 +22,9 @@ se_cc_library(
     hdrs = ["strict_json.h"],
     deps = ["//bazel/third_party:json"],
 )
+
+se_cc_library(
+    name = "host_object",
+    testonly = True,
+    hdrs = ["host_object.h"],
+)

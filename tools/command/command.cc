@@ -83,6 +83,8 @@ int Main(int argc, char** argv, ConformCommand conform) {
   absl::SetStderrThreshold(absl::LogSeverityAtLeast::kInfo);
   // Past a limit on file size, a write then fails and can be cleaned up.
   std::signal(SIGXFSZ, SIG_IGN);
+  // If a parent left it ignored, PoCL couldn't wait for its linker.
+  std::signal(SIGCHLD, SIG_DFL);
   const auto flags_end = std::ranges::find(words, "--");
   static absl::NoDestructor<Console> lasting(
       std::find(words.begin(), flags_end, "--json") != flags_end);

@@ -41,6 +41,7 @@ Verdict ListDevices(Console& console);
 struct InspectFlags {
   std::string path;
   std::string format;  // Empty to tell it from the file.
+  std::vector<std::string> compiler_options;
 };
 Verdict Inspect(const InspectFlags& flags, Console& console);
 

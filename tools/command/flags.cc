@@ -47,11 +47,14 @@ constexpr char kDevicesHelp[] = R"(Examples:
   streamexec devices --plugin ./libmine.so --json)";
 
 constexpr char kInspectHelp[] =
-    R"(A host module is loaded to be read, which runs its initialisers. Source code is
-compiled on the first device that takes it.
+    R"(A host module is loaded to be read, which runs its initialisers. A library or a
+program with GPU code in it is only read. Source code is compiled on the first
+device that takes it.
 
 Examples:
   streamexec inspect kernels.fatbin
+  streamexec inspect libkernels.so
+  streamexec inspect kernels.cl -DTILE=16 -Iinclude
   streamexec inspect kernels.txt --format opencl --json)";
 
 constexpr char kCompareHelp[] = R"(Examples:
@@ -143,6 +146,17 @@ void AddInspect(CLI::App& app, InspectFlags& flags) {
       ->required();
   AddText(app, "--format", "NAME", flags.format,
           "Its key in a plan, if the file doesn't show it");
+  const auto add = [&](const std::string& name, const std::string& placeholder,
+                       const std::string& help) {
+    const auto keep = [name, &flags](const std::string& text) {
+      flags.compiler_options.insert(flags.compiler_options.end(), {name, text});
+    };
+    app.add_option_function<std::string>(name, keep, help)
+        ->type_name(placeholder)
+        ->trigger_on_parse();
+  };
+  add("-D", "NAME[=VALUE]", "Define a macro for source code");
+  add("-I", "DIR", "Look for its headers there");
 }
 
 void AddCompare(CLI::App& app, CompareFlags& flags) {

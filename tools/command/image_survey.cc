@@ -20,6 +20,8 @@ absl::StatusOr<images::ImageInfo> ReadByLoading(StreamExecutor& executor,
                                                 const internal::Image& image) {
   MultiModuleLoaderSpec spec;
   spec.AddImageOnDisk(image.format, image.path);
+  for (const std::string& option : image.compiler_options)
+    spec.AddCompilerOption(option);
   SE_ASSIGN_OR_RETURN(const ModuleHandle handle, executor.LoadModule(spec));
   const ScopedModuleHandle module(&executor, handle);
   SE_ASSIGN_OR_RETURN(const ModuleInfo loaded, executor.GetModuleInfo(handle));
@@ -41,6 +43,9 @@ absl::StatusOr<images::ImageInfo> ReadByLoading(StreamExecutor& executor,
     described.parameters.emplace();
     for (const uint32_t size : *metadata.parameter_sizes)
       described.parameters->push_back({.size = size});
+    for (size_t i = 0; i < metadata.parameter_types.size(); ++i)
+      (*described.parameters)[i].type = metadata.parameter_types[i];
+    described.local_parameters = metadata.local_parameters;
   }
   for (const std::string& name : loaded.globals) {
     SE_ASSIGN_OR_RETURN(const DeviceMemoryBase memory,
@@ -111,8 +116,9 @@ absl::Status TryDevices(const internal::Image& image, ImageSurvey& survey) {
 
 }  // namespace
 
-absl::StatusOr<ImageSurvey> SurveyImage(const std::string& path,
-                                        std::string_view format) {
+absl::StatusOr<ImageSurvey> SurveyImage(
+    const std::string& path, std::string_view format,
+    absl::Span<const std::string> compiler_options) {
   const absl::StatusOr<std::string> bytes =
       internal::ReadFile(path, images::kMaxImageBytes);
   SE_RETURN_IF_ERROR(AsBadInput(bytes.status()));
@@ -134,7 +140,11 @@ absl::StatusOr<ImageSurvey> SurveyImage(const std::string& path,
     survey.parts = *std::move(parts);
   }
   const absl::Status load_failure =
-      TryDevices({.format = format, .bytes = *bytes, .path = path}, survey);
+      TryDevices({.format = format,
+                  .bytes = *bytes,
+                  .path = path,
+                  .compiler_options = compiler_options},
+                 survey);
   if (survey.parts.empty()) {
     SE_RETURN_IF_ERROR(WithContext(path, load_failure));
     if (known == nullptr) {

@@ -28,8 +28,9 @@ struct ImageSurvey {
 // With no `format`, tells it from the bytes or else the file's ending. Opens
 // every platform. Formats that need a compiler or a loader to be read are
 // loaded on the first device that they fit.
-absl::StatusOr<ImageSurvey> SurveyImage(const std::string& path,
-                                        std::string_view format);
+absl::StatusOr<ImageSurvey> SurveyImage(
+    const std::string& path, std::string_view format,
+    absl::Span<const std::string> compiler_options);
 
 }  // namespace stream_executor::inline v1::tools
 

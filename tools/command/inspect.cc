@@ -1,9 +1,12 @@
 // streamexec inspect
 
+#include <algorithm>
+
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/parameter_types.h"
 #include "stream_executor/platform/images/symbol_names.h"
 #include "stream_executor/tools/command/commands.h"
 #include "stream_executor/tools/command/image_survey.h"
@@ -23,6 +26,20 @@ std::vector<uint32_t> Sizes(
 std::string BothNames(const std::string& name) {
   const std::string demangled = images::Demangle(name);
   return demangled == name ? name : absl::StrCat(demangled, "  [", name, "]");
+}
+
+// A line such as "pointer to float32, integer", if any kind is known.
+std::string TypesLine(const images::KernelInfo& kernel) {
+  std::vector<std::string> names;
+  for (const auto& [kind, pointee] : images::ParameterTypesOf(kernel)) {
+    const std::string_view name = images::KindName(kind);
+    names.push_back(
+        kind == ParameterKind::kHandle
+            ? pointee
+            : absl::StrCat(name, pointee.empty() ? "" : " to ", pointee));
+  }
+  if (std::ranges::count(names, "unknown") == std::ssize(names)) return "";
+  return absl::StrCat("    ", absl::StrJoin(names, ", "), "\n");
 }
 
 std::string ToText(const images::KernelInfo& kernel) {
@@ -48,7 +65,11 @@ std::string ToText(const images::KernelInfo& kernel) {
     absl::StrAppend(&text, ", a cluster of ",
                     absl::StrJoin(*kernel.required_cluster, " x "));
   }
-  return text + "\n";
+  if (!kernel.local_parameters.empty())
+    absl::StrAppend(
+        &text, ", ",
+        Counted(kernel.local_parameters.size(), "__local parameter"));
+  return absl::StrCat(text, "\n", TypesLine(kernel));
 }
 
 void PrintText(const images::PartInfo& part, Console& console) {
@@ -74,7 +95,18 @@ void PrintText(const images::PartInfo& part, Console& console) {
 Json ToJson(const images::KernelInfo& kernel) {
   Json json = {{"name", kernel.name},
                {"demangled", images::Demangle(kernel.name)}};
-  if (kernel.parameters) json.Set("parameter_sizes", Sizes(*kernel.parameters));
+  if (kernel.parameters) {
+    json.Set("parameter_sizes", Sizes(*kernel.parameters));
+    Json types = Json::List();
+    for (const auto& [kind, pointee] : images::ParameterTypesOf(kernel)) {
+      Json type = {{"kind", images::KindName(kind)}};
+      if (!pointee.empty()) type.Set("pointee", pointee);
+      types.Append(std::move(type));
+    }
+    json.Set("parameter_types", std::move(types));
+  }
+  if (!kernel.local_parameters.empty())
+    json.Set("local_parameters", kernel.local_parameters);
   if (kernel.required_threads)
     json.Set("required_threads", *kernel.required_threads);
   if (kernel.max_threads) json.Set("max_threads", *kernel.max_threads);
@@ -109,8 +141,9 @@ Json ToJson(const images::PartInfo& part) {
 
 Verdict Inspect(const InspectFlags& flags, Console& console) {
   console.SetProgress("reading " + flags.path);
-  SE_ASSIGN_OR_RETURN(const ImageSurvey survey,
-                      SurveyImage(flags.path, flags.format));
+  SE_ASSIGN_OR_RETURN(
+      const ImageSurvey survey,
+      SurveyImage(flags.path, flags.format, flags.compiler_options));
   Json parts = Json::List();
   Json devices = Json::List();
   console.Print(absl::StrCat(flags.path, ": ", survey.format, ", ",

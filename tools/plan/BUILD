@@ -4,6 +4,8 @@ load("//bazel:defs.bzl", "se_cc_library")
 se_cc_library(
     name = "plan",
     srcs = [
+        "argument_types.cc",
+        "argument_types.h",
         "buffers.cc",
         "json.cc",
         "loaded_plan.cc",
@@ -27,6 +29,7 @@ se_cc_library(
         "//bazel/third_party:json",
         "//platform/base",
         "//platform/images",
+        "//platform/source",
         "//runtime",
         "//tools:files",
         "//tools:with_context",

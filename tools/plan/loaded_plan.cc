@@ -3,8 +3,12 @@
 #include <utility>
 #include <variant>
 
+#include "absl/container/flat_hash_set.h"
+#include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/tools/plan/argument_types.h"
+#include "stream_executor/tools/with_context.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
@@ -58,6 +62,33 @@ ThunkSequence MakeThunks(const std::vector<Plan::Step>& steps) {
   return thunks;
 }
 
+// `thunks` were made of `steps`.
+absl::Status CheckLaunches(const Plan& plan,
+                           const std::vector<Plan::Step>& steps,
+                           const ThunkSequence& thunks,
+                           StreamExecutor& executor,
+                           absl::flat_hash_set<const Kernel*>& warned) {
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (const auto* launch = std::get_if<Plan::Launch>(&steps[i].action)) {
+      const Kernel* kernel =
+          static_cast<const KernelThunk&>(thunks[i]).kernel(executor);
+      const absl::StatusOr<std::string> warning =
+          CheckArgumentTypes(plan, *launch, *kernel);
+      SE_RETURN_IF_ERROR(WithContext(steps[i].place, warning.status()));
+      LOG_IF(WARNING, !warning->empty() && warned.insert(kernel).second)
+          << steps[i].place << ": " << *warning;
+    } else if (const auto* control =
+                   std::get_if<Plan::Control>(&steps[i].action)) {
+      const auto& thunk = static_cast<const internal::ControlThunk&>(thunks[i]);
+      SE_RETURN_IF_ERROR(
+          CheckLaunches(plan, control->body, thunk.body(), executor, warned));
+      SE_RETURN_IF_ERROR(CheckLaunches(plan, control->else_body,
+                                       thunk.else_body(), executor, warned));
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Executable>> MakeExecutable(
@@ -87,6 +118,9 @@ absl::StatusOr<LoadedPlan> LoadedPlan::Load(const Plan& plan,
   SE_ASSIGN_OR_RETURN(loaded.executable_, MakeExecutable(plan, options));
   SE_ASSIGN_OR_RETURN(loaded.buffers_,
                       loaded.executable_->AllocateBuffers(executor));
+  absl::flat_hash_set<const Kernel*> warned;
+  SE_RETURN_IF_ERROR(CheckLaunches(
+      plan, plan.steps, loaded.executable_->thunks(), executor, warned));
   SE_ASSIGN_OR_RETURN(loaded.stream_, executor.CreateStream());
   for (size_t i = 0; i < plan.buffers.size(); ++i)
     SE_RETURN_IF_ERROR(loaded.SetFirstContents(i));

@@ -10,6 +10,7 @@
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/base/suggestions.h"
 #include "stream_executor/platform/images/formats.h"
+#include "stream_executor/platform/source/options.h"
 #include "stream_executor/tools/plan/numbers.h"
 #include "stream_executor/tools/plan/sections.h"
 
@@ -28,21 +29,18 @@ absl::Status UnknownModuleKey(JsonValue module, std::string_view key) {
 
 absl::Status ReadCompilerOptions(JsonValue list, const PlanDraft& draft,
                                  MultiModuleLoaderSpec& spec) {
-  SE_ASSIGN_OR_RETURN(const std::vector<JsonValue> words, list.AsArray());
-  bool is_folder = false;  // The word before was a bare -I.
-  for (const JsonValue word : words) {
-    const absl::StatusOr<std::string> text = ReadCString(word);
-    if (!text.ok()) return text.status();
-    const std::string& option = *text;
-    if (is_folder || (option.starts_with("-I") && option != "-I")) {
-      spec.AddCompilerOption("-I" +
-                             draft.Resolve(option.substr(is_folder ? 0 : 2)));
-    } else if (option != "-I") {
-      spec.AddCompilerOption(option);
-    }
-    is_folder = !is_folder && option == "-I";
+  SE_ASSIGN_OR_RETURN(const std::vector<JsonValue> values, list.AsArray());
+  std::vector<std::string> texts;
+  for (const JsonValue value : values) {
+    SE_ASSIGN_OR_RETURN(texts.emplace_back(), ReadCString(value));
   }
-  return is_folder ? list.Error("-I needs a folder") : absl::OkStatus();
+  const auto words = internal::SplitCompilerOptions(texts);
+  SE_RETURN_IF_ERROR(list.Locate(words.status()));
+  for (const std::string& word : *words) {
+    spec.AddCompilerOption(
+        word.starts_with("-I") ? "-I" + draft.Resolve(word.substr(2)) : word);
+  }
+  return absl::OkStatus();
 }
 
 absl::Status ReadImages(std::string_view format, JsonValue value,

@@ -59,7 +59,8 @@ struct Plan {
     ScalarValue value;
   };
 
-  using Argument = std::variant<std::nullptr_t, BufferUse, ScalarValue, Scalar>;
+  using Argument =
+      std::variant<std::nullptr_t, BufferUse, ScalarValue, Scalar, LocalMemory>;
   struct Step;
 
   struct Launch {

@@ -170,6 +170,11 @@ class StepReader {
       return ReadUse(value);
     }
     if (value.Find("scalar")) return ReadScalarName(value);
+    if (const auto local = value.Find("local")) {
+      SE_RETURN_IF_ERROR(value.CheckKeys({"local"}));
+      SE_ASSIGN_OR_RETURN(const uint64_t bytes, ReadSize(*local));
+      return LocalMemory{bytes};
+    }
     SE_ASSIGN_OR_RETURN(Plan::NamedScalar literal, ReadTypedValue(value));
     return Plan::Argument(std::move(literal.value));
   }
@@ -255,8 +260,8 @@ class StepReader {
 
   PlanDraft& draft_;
   std::vector<bool> launched_;  // By module.
-  std::vector<std::string_view> argument_keys_ = {"read", "write", "offset",
-                                                  "bytes", "scalar"};
+  std::vector<std::string_view> argument_keys_ = {"read",  "write",  "offset",
+                                                  "bytes", "scalar", "local"};
 };
 
 }  // namespace

@@ -219,6 +219,12 @@ absl::StatusOr<HostLibrary::Kernel> ReadKernel(const SeHostKernel& listed,
   HostLibrary::Kernel kernel = {
       .name = listed.name,
       .parameters = {listed.parameters, listed.parameter_count}};
+  if ((listed.flags & SE_HOST_KERNEL_HAS_TYPES) != 0 &&
+      listed.struct_size >= sizeof(SeHostTypedKernel)) {
+    const auto& typed = reinterpret_cast<const SeHostTypedKernel&>(listed);
+    if (typed.parameter_types != nullptr)
+      kernel.parameter_types = {typed.parameter_types, listed.parameter_count};
+  }
   constexpr uint64_t kMaxArgumentBytes = 1 << 20;
   uint64_t end = 0;
   for (const SeHostParameter& parameter : kernel.parameters) {

@@ -57,6 +57,7 @@ class HostLibrary {
 
     std::string_view name;
     absl::Span<const SeHostParameter> parameters;
+    absl::Span<const char* const> parameter_types = {};  // If it gives them.
     SeHostFunction function = nullptr;  // The best entry that may run here.
     uint32_t isa = SE_HOST_ISA_BASELINE;
   };

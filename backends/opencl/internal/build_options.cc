@@ -3,25 +3,30 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "stream_executor/platform/module_spec.h"
+#include "stream_executor/platform/source/inline_includes.h"
 
 namespace stream_executor::inline v1::opencl {
 
-absl::StatusOr<BuildOptions> ReadBuildOptions(
-    const DeviceInfo& device, absl::Span<const std::string> words) {
+absl::StatusOr<BuildOptions> ReadBuildOptions(const DeviceInfo& device,
+                                              const internal::Image& image) {
   BuildOptions options = {.flags = "-cl-kernel-arg-info"};
   bool has_standard = false;
-  for (size_t i = 0; i < words.size(); ++i) {
-    std::string word = words[i];
-    if ((word == "-D" || word == "-U" || word == "-I") && i + 1 < words.size())
-      word += words[++i];
+  for (const std::string& word : image.compiler_options) {
     const bool is_macro = word.starts_with("-D") || word.starts_with("-U");
+    const bool is_folder = word.starts_with("-I");
+    // Not every driver takes quotes, so a folder goes only if it is needed.
+    // Most headers have been inlined.
+    if (is_folder && word.find_first_of(" \t\r\n\"'\\") != word.npos &&
+        !image.reads_unhashed_files &&
+        !(image.format == image_format::kOpenCL &&
+          internal::NamesHeaders(image.bytes)))
+      continue;
     const std::string_view banned = is_macro
                                         ? std::string_view("\r\n\0", 3)
                                         : std::string_view(" \t\r\n\"'\\\0", 8);
-    if (word.find_first_of(banned) != std::string::npos ||
+    if (word.find_first_of(banned.substr(is_folder ? 1 : 0)) != word.npos ||
         word.ends_with('\\')) {
-      // Quoted includes have been inlined, so the folder isn't needed.
-      if (word.starts_with("-I")) continue;
       return absl::InvalidArgumentError(absl::StrCat(
           "OpenCL can't take the compiler option '", word,
           "': give each word apart, without quotes or line breaks"));
@@ -33,6 +38,8 @@ absl::StatusOr<BuildOptions> ReadBuildOptions(
                       "\n");
     } else if (is_macro) {
       absl::StrAppend(&options.prologue, "#undef ", word.substr(2), "\n");
+    } else if (word.find(' ') != word.npos) {
+      absl::StrAppend(&options.flags, " -I \"", word.substr(2), "\"");
     } else {
       absl::StrAppend(&options.flags, " ", word);
     }

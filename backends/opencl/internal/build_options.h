@@ -6,8 +6,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "absl/types/span.h"
 #include "stream_executor/backends/opencl/internal/device_list.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
 
 namespace stream_executor::inline v1::opencl {
 
@@ -19,8 +19,8 @@ struct BuildOptions {
 };
 
 // kInvalidArgument for a word that drivers would split, or a broken line.
-absl::StatusOr<BuildOptions> ReadBuildOptions(
-    const DeviceInfo& device, absl::Span<const std::string> words);
+absl::StatusOr<BuildOptions> ReadBuildOptions(const DeviceInfo& device,
+                                              const internal::Image& image);
 
 }  // namespace stream_executor::inline v1::opencl
 

@@ -114,6 +114,13 @@ absl::StatusOr<bool> Device::Poll(cl_event event) {
                         CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(state),
                         &state, nullptr);
   });
+  // No command lacks a device. This is PoCL's number for any failure.
+  if (state == CL_DEVICE_NOT_FOUND) {
+    return Escalate(absl::InternalError(
+        "a queued command failed (-1). With PoCL, a kernel most likely didn't "
+        "link: see its messages on standard error. Its linker needs a writable "
+        "cache folder, and SIGCHLD not to be ignored"));
+  }
   if (state < 0) return Escalate(OpenClError(state, "a queued command"));
   SE_RETURN_IF_ERROR(status);
   return state == CL_COMPLETE;

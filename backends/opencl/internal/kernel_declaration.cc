@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "stream_executor/backends/opencl/internal/global_accessor.h"
+#include "stream_executor/platform/images/parameter_types.h"
 
 namespace stream_executor::inline v1::opencl {
 namespace {
@@ -18,8 +19,7 @@ std::map<std::string, uint32_t, std::less<>> KnownTypes() {
       {"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2},
       {"half", 2}, {"int", 4},   {"uint", 4},  {"float", 4},
       {"long", 8}, {"ulong", 8}, {"double", 8}};
-  std::map<std::string, uint32_t, std::less<>> sizes = {
-      {"sampler_t", sizeof(cl_sampler)}, {"queue_t", sizeof(cl_command_queue)}};
+  std::map<std::string, uint32_t, std::less<>> sizes;
   for (const auto& [scalar, size] : kScalars) {
     sizes[scalar] = size;
     for (const uint32_t lanes : {2, 3, 4, 8, 16})
@@ -76,17 +76,27 @@ absl::StatusOr<KernelDeclaration> Declare(const DeviceInfo& device,
 }
 
 Parameter ParameterOf(const DeclaredParameter& declared) {
+  const ParameterType named = images::ParameterTypeNamed(declared.type);
+  const ParameterType pointer = {ParameterKind::kPointer, named.pointee};
   switch (declared.space) {
     case DeclaredParameter::kPrivate:
-      return {Parameter::kValue, SizeOfKnownType(declared.type)};
+      if (declared.type == "sampler_t" || declared.type == "queue_t")
+        return {Parameter::kValue,
+                sizeof(void*),
+                {ParameterKind::kHandle, declared.type}};
+      return {Parameter::kValue, SizeOfKnownType(declared.type), named};
     case DeclaredParameter::kImage:
-      return {Parameter::kValue, sizeof(cl_mem)};
+      // A pipe goes by the type of its packets.
+      return {Parameter::kValue,
+              sizeof(cl_mem),
+              {ParameterKind::kHandle,
+               declared.type.starts_with("image") ? declared.type : "pipe"}};
     case DeclaredParameter::kLocal:
       return {Parameter::kLocal, 0};
     case DeclaredParameter::kConstant:
-      return {Parameter::kConstant, sizeof(void*)};
+      return {Parameter::kConstant, sizeof(void*), pointer};
     default:
-      return {Parameter::kPointer, sizeof(void*)};
+      return {Parameter::kPointer, sizeof(void*), pointer};
   }
 }
 

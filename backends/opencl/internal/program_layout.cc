@@ -4,12 +4,13 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
-// A line for each fact:
+// A line for each fact. A parameter has its way of passing and its size, and
+// then its ParameterKind and pointee:
 //
 //   stateless
 //   global counter
-//   kernel saxpy v4 p8 p8 v4
-//   offsets scale p8 l0
+//   kernel saxpy v4:3: p8:1:float32 p8:1:float32 v4:2:
+//   offsets scale p8:1: l0:0:
 //   unknown other
 
 namespace stream_executor::inline v1::opencl {
@@ -26,8 +27,9 @@ std::string WriteLayout(const ProgramLayout& layout) {
                     kernel.name);
     for (const Parameter& parameter :
          kernel.parameters.value_or(std::vector<Parameter>()))
-      absl::StrAppend(&text, " ", std::string(1, parameter.kind),
-                      parameter.size);
+      absl::StrAppend(
+          &text, " ", std::string(1, parameter.kind), parameter.size, ":",
+          static_cast<int>(parameter.type.kind), ":", parameter.type.pointee);
     text += '\n';
   }
   return text += '\0';
@@ -58,8 +60,16 @@ absl::StatusOr<ProgramLayout> ConsumeLayout(std::string_view& entry) {
       for (size_t i = 2; i < words.size(); ++i) {
         Parameter& parameter = kernel.parameters->emplace_back();
         parameter.kind = static_cast<Parameter::Kind>(words[i][0]);
-        if (!absl::SimpleAtoi(words[i].substr(1), &parameter.size))
+        const std::vector<std::string_view> fields =
+            absl::StrSplit(words[i].substr(1), ':');
+        uint32_t kind = 0;
+        if (fields.size() != 3 ||
+            !absl::SimpleAtoi(fields[0], &parameter.size) ||
+            !absl::SimpleAtoi(fields[1], &kind) ||
+            kind > static_cast<uint32_t>(ParameterKind::kHandle))
           return malformed;
+        parameter.type = {static_cast<ParameterKind>(kind),
+                          std::string(fields[2])};
       }
     }
   }

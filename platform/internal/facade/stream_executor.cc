@@ -75,7 +75,8 @@ absl::StatusOr<std::unique_ptr<KernelState>> NewKernelState(
         absl::StrCat("kernel '", name, "' takes ", sizes->size(),
                      " arguments but its spec's arity is ", *arity));
   }
-  return std::make_unique<KernelState>(module, *kernel, state.device, arity);
+  return std::make_unique<KernelState>(module, *kernel, state.device,
+                                       state.observers, arity);
 }
 
 void NoteLoad(ExecutorState& state, const ModuleTable::Acquired& acquired) {

@@ -6,12 +6,14 @@
 #include "absl/log/log.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "stream_executor/platform/base/exceptions.h"
 #include "stream_executor/platform/base/read_file.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/formats.h"
 #include "stream_executor/platform/images/image_info.h"
 #include "stream_executor/platform/source/compile.h"
+#include "stream_executor/platform/source/options.h"
 #include "stream_executor/platform/source/source_image.h"
 
 namespace stream_executor::inline v1::internal {
@@ -29,8 +31,13 @@ ImageChoice::ImageChoice(const LoaderSpecData& spec,
                          bool overlap)
     : spec_(spec), device_(device), observers_(observers) {
   const absl::Span<const std::string_view> formats = device.image_formats();
+  bool has_units = false;
   for (size_t i = 0; i < spec.images().size(); ++i) {
     const ImageSpec& image = spec.images()[i];
+    // The first unit stands for them all.
+    if (image.format == image_format::kCudaLink &&
+        std::exchange(has_units, true))
+      continue;
     if (std::ranges::find(formats, image.format) == formats.end()) {
       reasons_.push_back(
           absl::StrCat(Named(image.format, image.path.value_or("")),
@@ -52,6 +59,35 @@ ImageChoice::ImageChoice(const LoaderSpecData& spec,
   });
 }
 
+absl::Status ImageChoice::ReadOptions() {
+  if (!options_.empty() || !templates_.empty()) return absl::OkStatus();
+  SE_ASSIGN_OR_RETURN(const std::vector<std::string> words,
+                      SplitCompilerOptions(spec_.compiler_options()));
+  for (std::string_view word : words) {
+    const bool is_template = absl::ConsumePrefix(&word, kInstantiateOption);
+    (is_template ? templates_ : options_).emplace_back(word);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ImageChoice::JoinUnits(Image& image) const {
+  std::string all;
+  for (const ImageSpec& unit : spec_.images()) {
+    if (unit.format != image.format) continue;
+    const size_t start = all.size();
+    if (unit.path) {
+      SE_ASSIGN_OR_RETURN(const std::string bytes,
+                          ReadFile(*unit.path, images::kMaxImageBytes));
+      all += bytes;
+    } else if (unit.bytes.view().data() != nullptr) {
+      all += unit.bytes.view();
+    }
+    image.unit_sizes.push_back(all.size() - start);
+    if (all.size() > images::kMaxImageBytes) break;
+  }
+  return all;
+}
+
 absl::Status ImageChoice::AddCandidates(size_t index, bool overlap) {
   const ImageSpec& entry = spec_.images()[index];
   Image image = {.format = entry.format,
@@ -64,7 +100,20 @@ absl::Status ImageChoice::AddCandidates(size_t index, bool overlap) {
     prepared = std::make_shared<const std::string>(std::move(bytes));
     image.bytes = *prepared;
   };
-  if (entry.path) {
+  const images::Format* format = images::FindFormat(image.format);
+  const bool is_source = format != nullptr && format->is_source;
+  // A plugin's own format gets its options as they were given.
+  if (is_source || image.format == image_format::kSpirv) {
+    SE_RETURN_IF_ERROR(ReadOptions());
+    image.compiler_options = options_;
+  }
+  if (image.format == image_format::kCudaSource ||
+      image.format == image_format::kHipSource)
+    image.templates = templates_;
+  if (image.format == image_format::kCudaLink) {
+    SE_ASSIGN_OR_RETURN(std::string units, JoinUnits(image));
+    replace(std::move(units));
+  } else if (entry.path) {
     image.path = *entry.path;
     SE_ASSIGN_OR_RETURN(std::string bytes,
                         ReadFile(*entry.path, images::kMaxImageBytes));
@@ -77,8 +126,7 @@ absl::Status ImageChoice::AddCandidates(size_t index, bool overlap) {
         absl::StrCat("it has ", image.bytes.size(), " bytes, and the limit is ",
                      images::kMaxImageBytes));
   }
-  if (const images::Format* format = images::FindFormat(image.format);
-      format != nullptr && format->is_source) {
+  if (is_source) {
     SE_ASSIGN_OR_RETURN(PreparedSource source, PrepareSource(image));
     if (source.text) replace(*std::move(source.text));
     image.reads_unhashed_files = source.reads_unhashed_files;

@@ -24,7 +24,7 @@ struct Candidate {
   size_t image_index;
   size_t part_index;
   ImagePart part;
-  Image image;  // Views the spec, or `prepared`.
+  Image image;  // Views the spec, the choice or `prepared`.
   // Set unless the image is the spec's bytes as they are.
   std::shared_ptr<const std::string> prepared;
   ContentHash hash;  // Of the part, the image and its options.
@@ -43,11 +43,15 @@ class ImageChoice {
   absl::Status Failure(std::string_view executor_name) const;
 
  private:
+  absl::Status ReadOptions();
+  absl::StatusOr<std::string> JoinUnits(Image& image) const;
   absl::Status AddCandidates(size_t index, bool overlap);
 
   const LoaderSpecData& spec_;
   StreamExecutorInterface& device_;
   const Observers observers_;
+  std::vector<std::string> options_;
+  std::vector<std::string> templates_;
   std::vector<Candidate> candidates_;
   std::vector<std::string> reasons_;
   std::optional<absl::StatusCode> first_refusal_;

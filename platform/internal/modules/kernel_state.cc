@@ -3,12 +3,14 @@
 #include <array>
 #include <utility>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/log/log.h"
 #include "absl/log/vlog_is_on.h"
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/platform/images/parameter_types.h"
 #include "stream_executor/platform/images/symbol_names.h"
 
 namespace stream_executor::inline v1::internal {
@@ -40,10 +42,33 @@ std::string Arguments(size_t count) {
   return StrCat(count, count == 1 ? " argument" : " arguments");
 }
 
+constexpr uint32_t Bit(ParameterKind kind) {
+  return 1U << static_cast<int>(kind);
+}
+
+constexpr uint32_t kAnyValue =
+    Bit(ParameterKind::kUnknown) | Bit(ParameterKind::kPointer) |
+    Bit(ParameterKind::kInteger) | Bit(ParameterKind::kFloat) |
+    Bit(ParameterKind::kStruct);
+
+// The kinds of argument that suit a parameter.
+uint32_t SuitableKinds(const KernelMetadata& kernel, size_t parameter,
+                       uint32_t size) {
+  if (parameter >= kernel.parameter_types.size()) return kAnyValue;
+  const ParameterKind kind = kernel.parameter_types[parameter].kind;
+  // C++ has no agreed type for a small float, so it comes as bits or a struct.
+  if (kind == ParameterKind::kUnknown || size <= 2) return kAnyValue;
+  return Bit(ParameterKind::kUnknown) | Bit(kind);
+}
+
+std::string WithArticle(std::string_view noun) {
+  return StrCat(noun.starts_with('i') ? "an " : "a ", noun);
+}
+
 }  // namespace
 
 KernelState::KernelState(ModuleReference module, KernelInterface& backend,
-                         const DeviceDescription& device,
+                         const DeviceDescription& device, Observers observers,
                          std::optional<size_t> arity)
     : backend_(backend),
       device_(device),
@@ -55,12 +80,18 @@ KernelState::KernelState(ModuleReference module, KernelInterface& backend,
       max_dynamic_shared_(device.max_shared_bytes_per_block -
                           std::min(metadata_.static_shared_bytes,
                                    device.max_shared_bytes_per_block)),
+      observers_(observers),
       arity_(arity),
       name_(backend.name()),
       demangled_name_(images::Demangle(name_)),
       label_(demangled_name_),
       module_id_(module.id()),
-      module_(std::move(module)) {}
+      module_(std::move(module)) {
+  if (!metadata_.parameter_sizes) return;
+  for (const uint32_t size : *metadata_.parameter_sizes)
+    expected_.push_back(
+        {size, SuitableKinds(metadata_, expected_.size(), size)});
+}
 
 absl::Status KernelState::Error(std::string_view problem,
                                 absl::StatusCode code) const {
@@ -85,6 +116,61 @@ absl::Status KernelState::Unload() {
 }
 
 absl::Status KernelState::CheckArguments(KernelArgs args) const {
+  absl::InlinedVector<KernelArgType, 16> types;
+  std::vector<uint32_t> locals;
+  for (uint32_t i = 0; i < args.size(); ++i) {
+    if (args.type(i).holds == ParameterKind::kLocal) {
+      locals.push_back(i);
+    } else {
+      types.push_back(args.type(i));
+    }
+  }
+  const std::vector<uint32_t>& wanted = metadata_.local_parameters;
+  if (!locals.empty() && locals != wanted &&
+      (metadata_.parameter_sizes || !wanted.empty())) {
+    return Error(StrCat("was given local memory as argument ",
+                        absl::StrJoin(locals, " and "),
+                        wanted.empty() ? ", but has no __local parameter"
+                                       : ", but its __local parameters are ",
+                        absl::StrJoin(wanted, " and ")));
+  }
+  SE_RETURN_IF_ERROR(CheckSizes(types));
+  for (size_t i = 0, parameter = 0; i < args.size(); ++i) {
+    if (args.type(i).holds == ParameterKind::kLocal) continue;
+    SE_RETURN_IF_ERROR(CheckKind(parameter++, i, args.type(i)));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status KernelState::CheckKind(size_t parameter, size_t argument,
+                                    KernelArgType type) const {
+  if (parameter >= metadata_.parameter_types.size()) return absl::OkStatus();
+  const auto& [kind, pointee] = metadata_.parameter_types[parameter];
+  if (kind == ParameterKind::kHandle) {
+    // Anything but the driver's own object would crash the driver.
+    if (!type.is_memory() && (type.holds == ParameterKind::kPointer ||
+                              type.holds == ParameterKind::kUnknown))
+      return absl::OkStatus();
+    return Error(
+        StrCat("takes ", WithArticle(pointee), " as argument ", argument,
+               ", which isn't supported: it needs a native OpenCL handle"));
+  }
+  if (((SuitableKinds(metadata_, parameter, type.size) | tolerated_) &
+       Bit(type.holds)) != 0)
+    return absl::OkStatus();
+  const absl::Status mismatch = Error(StrCat(
+      "takes ", WithArticle(images::KindName(kind)), " as argument ", argument,
+      " but was given ", WithArticle(images::KindName(type.holds))));
+  for (Observer* observer : observers_)
+    SE_RETURN_IF_ERROR(observer->OnWrongKind(mismatch.message()));
+  SE_ASSIGN_OR_RETURN(const ModuleReference module, NewReference());
+  tolerated_ = kAnyValue;
+  LOG_IF(WARNING, module->IsFirstWarning(name_)) << mismatch.message();
+  return absl::OkStatus();
+}
+
+absl::Status KernelState::CheckSizes(
+    absl::Span<const KernelArgType> args) const {
   const auto& sizes = metadata_.parameter_sizes;
   if (const auto count = sizes ? sizes->size() : arity_;
       count && *count != args.size()) {
@@ -97,7 +183,7 @@ absl::Status KernelState::CheckArguments(KernelArgs args) const {
   }
   uint64_t total = 0;
   for (size_t i = 0; i < args.size(); ++i) {
-    const KernelArgType type = args.type(i);
+    const KernelArgType type = args[i];
     total += type.size;
     if (sizes ? type.size == (*sizes)[i] : type.size != 0) continue;
     if (!sizes) return Error(StrCat("was given no bytes as argument ", i));
@@ -207,7 +293,10 @@ absl::Status KernelState::CheckDimensions(const LaunchDimensions& dims) const {
 
   if (!advised_.load(std::memory_order_relaxed) && !advised_.exchange(true)) {
     if (VLOG_IS_ON(1)) AdviseOnOccupancy(dims);
-    may_be_plain_ = metadata_.parameter_sizes && !metadata_.required_cluster;
+    may_be_plain_ =
+        metadata_.parameter_sizes && !metadata_.required_cluster &&
+        std::ranges::count(metadata_.parameter_types, ParameterKind::kHandle,
+                           &ParameterType::kind) == 0;
   }
   return absl::OkStatus();
 }

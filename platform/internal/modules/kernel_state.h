@@ -12,6 +12,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
+#include "stream_executor/platform/backend/observer.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/internal/modules/module_table.h"
 #include "stream_executor/platform/internal/streams/recent_work.h"
@@ -21,7 +22,8 @@ namespace stream_executor::inline v1::internal {
 class KernelState {
  public:
   KernelState(ModuleReference module, KernelInterface& backend,
-              const DeviceDescription& device, std::optional<size_t> arity);
+              const DeviceDescription& device, Observers observers,
+              std::optional<size_t> arity);
 
   const std::string& name() const { return name_; }
   const std::string& demangled_name() const { return demangled_name_; }
@@ -49,6 +51,16 @@ class KernelState {
                                              uint64_t shared_bytes) const;
 
  private:
+  // A set of ParameterKinds, with a bit for each.
+  using Kinds = uint32_t;
+  struct Expected {
+    uint32_t size;
+    Kinds kinds;
+  };
+
+  absl::Status CheckSizes(absl::Span<const KernelArgType> args) const;
+  absl::Status CheckKind(size_t parameter, size_t argument,
+                         KernelArgType type) const;
   absl::Status CheckBlock(ThreadDim threads, uint64_t shared_bytes) const;
   absl::Status CheckGrid(const LaunchDimensions& dims) const;
   absl::Status CheckCluster(const LaunchDimensions& dims) const;
@@ -61,13 +73,17 @@ class KernelState {
   KernelInterface& backend_;
   const DeviceDescription& device_;
   const KernelMetadata metadata_;
+  std::vector<Expected> expected_;  // Of each parameter whose size is known.
   const uint64_t max_threads_;
   const uint64_t max_dynamic_shared_;
   std::atomic<bool> loaded_ = true;
   // Set by the first launch, unless each one needs the full checks.
   mutable std::atomic<bool> may_be_plain_ = false;
   mutable std::atomic<bool> advised_ = false;
+  // The kinds that any parameter takes, once there has been a warning.
+  mutable std::atomic<Kinds> tolerated_ = 0;
 
+  const Observers observers_;
   const std::optional<size_t> arity_;
   const std::string name_;
   const std::string demangled_name_;
@@ -81,11 +97,14 @@ inline bool KernelState::IsPlainLaunch(const LaunchDimensions& dims,
                                        KernelArgs args,
                                        const void* owner) const {
   if (!may_be_plain_.load(std::memory_order_relaxed)) return false;
-  const std::vector<uint32_t>& sizes = *metadata_.parameter_sizes;
-  if (args.size() != sizes.size()) return false;
+  if (args.size() != expected_.size()) return false;
+  const Kinds tolerated = tolerated_.load(std::memory_order_relaxed);
   for (size_t i = 0; i < args.size(); ++i) {
     const KernelArgType type = args.type(i);
-    if (type.size != sizes[i]) return false;
+    const auto [size, kinds] = expected_[i];
+    if (type.size != size ||
+        ((kinds | tolerated) >> static_cast<int>(type.holds) & 1) == 0)
+      return false;
     if (type.is_memory() && args.memory(i).owner() != owner &&
         args.memory(i).owner() != nullptr)
       return false;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/platform/base/status_macros.h"
 
@@ -52,14 +53,30 @@ ModuleInfo LoadedModule::Info() const {
 
 absl::StatusOr<KernelInterface*> LoadedModule::GetKernel(
     std::string_view name) {
-  SE_ASSIGN_OR_RETURN(std::string exact, Resolve(*kernel_names_, name));
+  const absl::StatusOr<std::string> listed = Resolve(*kernel_names_, name);
+  const bool is_template = absl::IsNotFound(listed.status()) &&
+                           backend_->contents().instantiates_templates &&
+                           absl::StrContains(name, '<');
+  if (!listed.ok() && !is_template) return listed.status();
+  std::string exact = listed.value_or(std::string(name));
   absl::MutexLock lock(&mutex_);
   auto found = kernels_.find(exact);
   if (found == kernels_.end()) {
-    SE_ASSIGN_OR_RETURN(auto kernel, backend_->GetKernel(exact));
-    found = kernels_.emplace(std::move(exact), std::move(kernel)).first;
+    auto kernel = backend_->GetKernel(exact);
+    if (is_template && absl::IsInvalidArgument(kernel.status())) {
+      return absl::NotFoundError(absl::StrCat(
+          listed.status().message(),
+          "\nIt can't be instantiated either: ", kernel.status().message()));
+    }
+    SE_RETURN_IF_ERROR(kernel.status());
+    found = kernels_.emplace(std::move(exact), *std::move(kernel)).first;
   }
   return found->second.get();
+}
+
+bool LoadedModule::IsFirstWarning(const std::string& kernel) {
+  absl::MutexLock lock(&mutex_);
+  return warned_.insert(kernel).second;
 }
 
 absl::StatusOr<DeviceMemoryBase> LoadedModule::GetGlobal(

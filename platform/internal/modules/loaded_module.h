@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/status/statusor.h"
 #include "absl/synchronization/mutex.h"
 #include "stream_executor/platform/backend/stream_executor_interface.h"
@@ -36,6 +37,8 @@ class LoadedModule {
 
   // The kernel lives as long as the module.
   absl::StatusOr<KernelInterface*> GetKernel(std::string_view name);
+  // True once for each kernel, however often it is asked for.
+  bool IsFirstWarning(const std::string& kernel);
   absl::StatusOr<DeviceMemoryBase> GetGlobal(std::string_view name);
   const std::vector<std::string>& globals() const {
     return backend_->contents().globals;
@@ -62,6 +65,7 @@ class LoadedModule {
       ABSL_GUARDED_BY(mutex_);
   absl::flat_hash_map<std::string, DeviceMemoryBase> globals_
       ABSL_GUARDED_BY(mutex_);
+  absl::flat_hash_set<std::string> warned_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace stream_executor::inline v1::internal

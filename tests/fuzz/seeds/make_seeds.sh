@@ -15,4 +15,8 @@ kernel void add(global int* out, local int* scratch, Mixed mixed, short n) {
 }
 KERNELS
 printf '\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0' >none.change
-printf 'stateless\nglobal total\nkernel a v4 p8\noffsets b p8 l0\nunknown c\n\0binary' >all.layout
+printf 'stateless\nglobal total\nkernel a v4:2: p8:1:float32\noffsets b p8:1: l0:0:\nunknown c\n\0binary' >all.layout
+
+# Host code with two fatbins in it.
+cat ../../../platform/images/testdata/zstd.fatbin{,} >two.object
+objcopy -I binary -O elf64-x86-64 --rename-section .data=.nv_fatbin two.object

@@ -1,0 +1,26 @@
+// Reads compiler options, however they are spelt.
+
+#ifndef STREAM_EXECUTOR_PLATFORM_SOURCE_OPTIONS_H_
+#define STREAM_EXECUTOR_PLATFORM_SOURCE_OPTIONS_H_
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+
+namespace stream_executor::inline v1::internal {
+
+// Our own option. A template kernel's name follows it, as in "k<float>".
+inline constexpr std::string_view kInstantiateOption = "--instantiate=";
+
+// Gives one word for each option, with -D, -U and -I joined to their values. A
+// string may hold several options, and a macro or a folder may hold spaces. The
+// string after a bare -I is a folder just as it stands.
+absl::StatusOr<std::vector<std::string>> SplitCompilerOptions(
+    absl::Span<const std::string> options);
+
+}  // namespace stream_executor::inline v1::internal
+
+#endif  // STREAM_EXECUTOR_PLATFORM_SOURCE_OPTIONS_H_
