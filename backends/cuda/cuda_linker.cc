@@ -159,10 +159,10 @@ absl::Status AddDeviceRuntime(const CudaApi& api, bool has_lto,
   // What LTO IR calls can't be seen.
   if (listed || !(needed || has_lto)) return absl::OkStatus();
   absl::StatusOr<std::string> library = ReadDeviceRuntime(api);
-  if (library.ok())
-    inputs.push_back(
-        {LinkInput::kArchive, *std::move(library), "libcudadevrt.a"});
-  return needed ? library.status() : absl::OkStatus();
+  if (!library.ok()) return needed ? library.status() : absl::OkStatus();
+  inputs.push_back(
+      {LinkInput::kArchive, *std::move(library), "libcudadevrt.a"});
+  return absl::OkStatus();
 }
 
 }  // namespace
