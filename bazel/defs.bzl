@@ -32,10 +32,14 @@ def _private_headers(name, srcs, testonly):
     )
     return [":{}_private_headers".format(name)]
 
+def _included_as(file):
+    # In another project's build, only this repository's own root is on the include path.
+    return file.short_path.split("/", 2)[2] if file.short_path.startswith("../") else file.path
+
 def _unity_source_impl(ctx):
     # g++ takes an included file for a header, in which an unnamed namespace would be a mistake.
     lines = ["#ifndef __clang__", '#pragma GCC diagnostic ignored "-Wsubobject-linkage"', "#endif"]
-    lines += ['#include "{}"'.format(src.path) for src in ctx.files.srcs]
+    lines += ['#include "{}"'.format(_included_as(src)) for src in ctx.files.srcs]
     ctx.actions.write(ctx.outputs.out, "\n".join(lines) + "\n")
 
 _unity_source = rule(
