@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "stream_executor/backends/cuda/cuda_toolkit.h"
 #include "stream_executor/backends/gpu/source_compiler.h"
@@ -171,7 +170,7 @@ absl::Status CompileSource(const CudaApi& api, images::CudaTarget target,
   return CompileThroughCache(
       image,
       {"nvrtc", CudaVersionText(nvrtc.version), target.ToString(),
-       to_ptx ? "ptx" : "cubin", absl::StrJoin(nvrtc.include_folders, ":")},
+       to_ptx ? "ptx" : "cubin", gpu::HashOfSettings(job)},
       [&] {
         return gpu::CompileSource(
             nvrtc, job, to_ptx ? nvrtc.GetPTXSize : nvrtc.GetCUBINSize,

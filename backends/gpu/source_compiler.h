@@ -22,6 +22,7 @@
 #include "absl/types/span.h"
 #include "stream_executor/backends/gpu/source_module.h"
 #include "stream_executor/backends/gpu/standard_headers.h"
+#include "stream_executor/platform/base/content_hash.h"
 #include "stream_executor/platform/images/ptx.h"
 
 namespace stream_executor::inline v1::gpu {
@@ -42,6 +43,15 @@ struct SourceJob {
   std::vector<Header> headers;
   std::string header_advice;  // For when a header isn't found.
 };
+
+// For the compile cache's key: the options and headers. A backend adds its own
+// to the image's, and those may change from one release to the next.
+inline std::string HashOfSettings(const SourceJob& job) {
+  std::vector<std::string_view> parts(job.options.begin(), job.options.end());
+  for (const Header& header : job.headers)
+    parts.insert(parts.end(), {header.name, header.text});
+  return internal::ContentHash::Of(parts).ToHex();
+}
 
 // Returns what SourceSteps::compile gives, with the code that `get_size` and
 // `get` read. A failed compile is kInvalidArgument, with the

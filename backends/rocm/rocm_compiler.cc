@@ -120,7 +120,8 @@ absl::Status CompileSource(const RocmApi& api,
   // hiprtcVersion is the same in every release.
   return CompileThroughCache(
       image,
-      {"hiprtc", absl::StrCat(api.version), hiprtc.library, target.ToString()},
+      {"hiprtc", absl::StrCat(api.version), hiprtc.library, target.ToString(),
+       gpu::HashOfSettings(job)},
       [&] {
         return gpu::CompileSource(hiprtc, job, hiprtc.GetCodeSize,
                                   hiprtc.GetCode);
