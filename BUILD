@@ -8,7 +8,8 @@ exports_files([
 ])
 
 # The layout, from the bottom up. A folder may use those before it, so each
-# makes its targets visible to :above_FOLDER at most.
+# makes its targets visible to :above_FOLDER at most. The one exception is that
+# the runtime and the collectives may not use a backend, which se_cc_library checks.
 LAYOUT = [
     (
         "base",

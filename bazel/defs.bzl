@@ -64,8 +64,20 @@ def _unity(name, srcs, testonly):
         "//conditions:default": srcs,
     }), [":{}_sources".format(name)]
 
+def _check_uses_no_backend(name, deps):
+    """Visibility can't keep the backends from the core and the runtime, since they are public."""
+    package = native.package_name()
+    if package.split("/")[0] not in ("platform", "layers", "runtime", "collectives"):
+        return
+    for dep in deps:
+        # The plugin loader serves no device of its own, and //platform only links it.
+        if dep.startswith("//backends") and (package, dep) != ("platform", "//backends/plugin"):
+            fail("//{}:{} may not depend on {}; reach a backend through StreamExecutorInterface".format(package, name, dep))
+
 def se_cc_library(name, srcs = [], implementation_deps = [], copts = [], testonly = None, **kwargs):
     """A cc_library."""
+    if not testonly:
+        _check_uses_no_backend(name, kwargs.get("deps", []) + implementation_deps)
     unity_srcs, unity_deps = _unity(name, srcs, testonly)
     native.cc_library(
         name = name,

@@ -14,7 +14,6 @@ prefix(
         "//platform:values",
         "//platform/plugin:plugin_abi",
         "//runtime",
-        "//runtime:tensor_map",
         "//runtime/plans",
     ],
     bindings = {

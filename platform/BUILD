@@ -25,6 +25,7 @@ se_cc_library(
         "scoped_memory.h",
         "stream.h",
         "stream_executor.h",
+        "tensor_map.h",
     ],
     visibility = [
         "//packaging:__pkg__",

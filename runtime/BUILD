@@ -17,13 +17,9 @@ se_cc_library(
         exclude = INCLUDED_BY_API + [
             "**/*_test.cc",
             "internal/dependency_analysis.*",
-            "tensor_map.cc",
         ],
     ),
-    hdrs = glob(
-        ["*.h"],
-        exclude = ["tensor_map.h"],
-    ) + INCLUDED_BY_API,
+    hdrs = glob(["*.h"]) + INCLUDED_BY_API,
     implementation_deps = ["//bazel/third_party:nvtx"],
     visibility = ["//visibility:public"],
     deps = [
@@ -35,19 +31,6 @@ se_cc_library(
         "//platform/internal",
         "//platform/internal/commands",
         "//platform/source",
-    ],
-)
-
-# Apart, since only it needs CUDA's driver.
-se_cc_library(
-    name = "tensor_map",
-    srcs = ["tensor_map.cc"],
-    hdrs = ["tensor_map.h"],
-    implementation_deps = ["//platform/base"],
-    visibility = ["//visibility:public"],
-    deps = [
-        ":runtime",
-        "//backends/cuda:api",
     ],
 )
 

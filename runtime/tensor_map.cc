@@ -6,14 +6,14 @@ namespace stream_executor::inline v1 {
 
 TensorMapArgument::operator KernelArgument() const {
   return ComputedArgument{
-      .size = sizeof(cuda::TensorMap), .buffers = {tensor}, .compute = *this};
+      .size = sizeof(TensorMap), .buffers = {tensor}, .compute = *this};
 }
 
 absl::Status TensorMapArgument::operator()(const ExecuteParams& params,
                                            absl::Span<std::byte> bytes) const {
   SE_ASSIGN_OR_RETURN(const DeviceMemoryBase memory,
                       params.GetDeviceAddress(tensor.slice));
-  return cuda::EncodeTensorMap(*params.stream->parent(), memory, layout, bytes);
+  return EncodeTensorMap(*params.stream->parent(), memory, layout, bytes);
 }
 
 }  // namespace stream_executor::inline v1

@@ -14,12 +14,12 @@
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
-#include "stream_executor/backends/cuda/cuda.h"
+#include "stream_executor/platform/tensor_map.h"
 #include "stream_executor/runtime/kernel_thunk.h"
 
 namespace stream_executor::inline v1 {
 
-namespace cuda {
+namespace internal {
 
 // What plans and Python call the values of a layout's enums, in their order.
 inline constexpr std::array<std::string_view, 10> kTensorTypeNames = {
@@ -29,9 +29,9 @@ inline constexpr std::array<uint64_t, 4> kTensorSwizzleBytes = {0, 32, 64, 128};
 inline constexpr std::array<uint64_t, 4> kTensorPromotionBytes = {0, 64, 128,
                                                                   256};
 
-}  // namespace cuda
+}  // namespace internal
 
-// A run fails as cuda::EncodeTensorMap does, if the layout is wrong.
+// A run fails as EncodeTensorMap does, if the layout is wrong.
 struct TensorMapArgument {
   operator KernelArgument() const;  // NOLINT(google-explicit-constructor)
 
@@ -40,7 +40,7 @@ struct TensorMapArgument {
                           absl::Span<std::byte> bytes) const;
 
   BufferUse tensor;  // Its start, and how the kernel uses it through the map.
-  cuda::TensorLayout layout;
+  TensorLayout layout;
 };
 
 }  // namespace stream_executor::inline v1

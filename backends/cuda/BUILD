@@ -8,10 +8,7 @@ se_cc_library(
             "*.cc",
             "cuda_*.h",
         ],
-        exclude = [
-            "cuda.cc",
-            "cuda_driver.*",
-        ],
+        exclude = ["cuda_driver.*"],
     ),
     hdrs = ["cuda.h"],
     implementation_deps = [
@@ -27,28 +24,10 @@ se_cc_library(
     ],
     visibility = ["//visibility:public"],
     deps = [
-        ":api",
         "//bazel/third_party:abseil",
         "//platform",
     ],
     alwayslink = True,
-)
-
-# What cuda.h declares, without the platform.
-se_cc_library(
-    name = "api",
-    srcs = ["cuda.cc"],
-    hdrs = ["cuda.h"],
-    implementation_deps = [
-        ":cuda_driver",
-        "//platform/base",
-        "//platform/images",
-    ],
-    visibility = ["//runtime:__pkg__"],
-    deps = [
-        "//bazel/third_party:abseil",
-        "//platform",
-    ],
 )
 
 # Tests make a caller's native calls through it.

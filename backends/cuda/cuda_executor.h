@@ -52,6 +52,10 @@ class CudaExecutor final : public internal::StreamExecutorInterface {
   absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
   CreateCommandBuffer(const internal::CommandList& commands) override;
 
+  // In cuda_tensor_map.cc.
+  absl::StatusOr<TensorMap> EncodeTensorMap(
+      const DeviceMemoryBase& memory, const TensorLayout& layout) override;
+
   void* native_handle() override { return device_.context(); }
   absl::StatusOr<std::unique_ptr<internal::StreamInterface>> WrapStream(
       void* native_stream) override;

@@ -151,7 +151,7 @@ se_status se_memory_usage(se_device device, uint64_t* free_bytes,
                           uint64_t* total_bytes);
 se_status se_trim_memory(se_device device);
 
-/* As cuda::TensorLayout, with the innermost dimension first. The three codes
+/* As TensorLayout, with the innermost dimension first. The three codes
  * are the values of CUDA's own enumerations. */
 typedef struct se_tensor_layout {
   size_t struct_size;
@@ -165,7 +165,7 @@ typedef struct se_tensor_layout {
   uint64_t stride_bytes[4]; /* From the second dimension on. */
 } se_tensor_layout;
 
-/* cuda::EncodeTensorMap. It writes a descriptor of 128 bytes to `map`. */
+/* EncodeTensorMap. It writes a descriptor of 128 bytes to `map`. */
 se_status se_encode_tensor_map(se_device device, void* address,
                                const se_tensor_layout* layout, void* map);
 

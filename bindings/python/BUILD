@@ -11,7 +11,6 @@ package(default_visibility = ["//:above_bindings"])
     deps = [
         "//bazel/third_party:nanobind" + version,
         "//platform:dlpack",
-        "//runtime:tensor_map",
         "//runtime/plans",
     ],
 ) for version in [

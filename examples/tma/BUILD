@@ -25,6 +25,5 @@ se_cc_binary(
         "//backends/cuda",
         "//examples:or_exit",
         "//runtime",
-        "//runtime:tensor_map",
     ],
 )

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <vector>
 
-#include "stream_executor/backends/cuda/cuda.h"
 #include "stream_executor/examples/or_exit.h"
 #include "stream_executor/examples/tma/kernels.h"
 #include "stream_executor/runtime/executable.h"
@@ -26,11 +25,10 @@ std::unique_ptr<se::Executable> MakeTranspose() {
   const se::ModuleId module = spec.AddModule("tma", examples::TmaKernels());
   const auto in = spec.AddAllocation("in", kCount * sizeof(float));
   const auto out = spec.AddAllocation("out", kCount * sizeof(float));
-  const se::TensorMapArgument descriptor = {
-      se::Read(in),
-      {.type = se::cuda::TensorType::kFloat32,
-       .shape = {kColumns, kRows},
-       .box = {32, 32}}};
+  const se::TensorMapArgument descriptor = {se::Read(in),
+                                            {.type = se::TensorType::kFloat32,
+                                             .shape = {kColumns, kRows},
+                                             .box = {32, 32}}};
   spec.thunks.Add(se::FillThunk(out, -1.0F));
   spec.thunks.Add(se::KernelThunk(
       module, "transpose",

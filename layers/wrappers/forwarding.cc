@@ -197,6 +197,11 @@ ForwardingExecutor::CreateCommandBuffer(const CommandList& commands) {
   return Wrap(ForwardingCommandBuffer::Parts{commands, std::move(copy),
                                              std::move(built)});
 }
+absl::StatusOr<TensorMap> ForwardingExecutor::EncodeTensorMap(
+    const DeviceMemoryBase& memory, const TensorLayout& layout) {
+  return inner_->EncodeTensorMap(memory, layout);
+}
+
 void* ForwardingExecutor::native_handle() { return inner_->native_handle(); }
 absl::StatusOr<std::unique_ptr<StreamInterface>> ForwardingExecutor::WrapStream(
     void* native_stream) {

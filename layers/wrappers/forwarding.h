@@ -185,6 +185,8 @@ class ForwardingExecutor : public StreamExecutorInterface {
       bool timing) override;
   absl::StatusOr<std::unique_ptr<CommandBufferInterface>> CreateCommandBuffer(
       const CommandList& commands) override;
+  absl::StatusOr<TensorMap> EncodeTensorMap(
+      const DeviceMemoryBase& memory, const TensorLayout& layout) override;
   void* native_handle() override;
   absl::StatusOr<std::unique_ptr<StreamInterface>> WrapStream(
       void* native_stream) override;

@@ -82,6 +82,13 @@ StreamExecutorInterface::CreateCommandBuffer(const CommandList& /*commands*/) {
       "this device has no command buffers of its own");
 }
 
+absl::StatusOr<TensorMap> StreamExecutorInterface::EncodeTensorMap(
+    const DeviceMemoryBase& /*memory*/, const TensorLayout& /*layout*/) {
+  return absl::UnimplementedError(absl::StrFormat(
+      "tensor maps need a CUDA device of sm_90 or later, and '%s' is %s",
+      description().name, description().target));
+}
+
 absl::StatusOr<std::unique_ptr<StreamInterface>>
 StreamExecutorInterface::WrapStream(void* /*native_stream*/) {
   return absl::UnimplementedError("this device has no native streams to wrap");

@@ -35,6 +35,7 @@
 #include "stream_executor/platform/launch_dimensions.h"
 #include "stream_executor/platform/module_spec.h"
 #include "stream_executor/platform/stream_options.h"
+#include "stream_executor/platform/tensor_map.h"
 
 namespace stream_executor::inline v1::internal {
 
@@ -237,6 +238,10 @@ class StreamExecutorInterface {
   // kUnimplemented, the default, has the commands replayed on the stream.
   virtual absl::StatusOr<std::unique_ptr<CommandBufferInterface>>
   CreateCommandBuffer(const CommandList& commands);
+
+  // The backend checks `layout` itself, since the limits are its device's.
+  virtual absl::StatusOr<TensorMap> EncodeTensorMap(
+      const DeviceMemoryBase& memory, const TensorLayout& layout);
 
   // With DeviceCapabilities::native_handles. A wrapped stream's interface is
   // destroyed with work in flight, and must then leave the native stream alone.

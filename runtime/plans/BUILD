@@ -39,7 +39,6 @@ se_cc_library(
         "//platform/source",
         "//runtime",
         "//runtime:insides",
-        "//runtime:tensor_map",
     ],
 )
 

@@ -76,7 +76,10 @@ on_stand_in_cuda(
         "STREAMEXEC_PLATFORM": "cuda",
     },
     twins = [":kernels.twins"],
-    deps = [":mlir_cases"],
+    deps = [
+        ":mlir_cases",
+        "//backends/cuda",
+    ],
 )
 
 # One binary on three platforms.

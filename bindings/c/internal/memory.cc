@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "stream_executor/backends/cuda/cuda.h"
 #include "stream_executor/bindings/c/internal/boundary.h"
 #include "stream_executor/bindings/c/internal/objects.h"
+#include "stream_executor/platform/tensor_map.h"
 
 namespace stream_executor::inline v1::c_api {
 
@@ -32,28 +32,28 @@ absl::StatusOr<DeviceMemoryBase> MemoryAt(const StreamExecutor& executor,
                           whole.ok() ? whole->owner() : nullptr);
 }
 
-absl::StatusOr<cuda::TensorLayout> ReadLayout(const se_tensor_layout* layout) {
+absl::StatusOr<TensorLayout> ReadLayout(const se_tensor_layout* layout) {
   SE_RETURN_IF_ERROR(CheckInput(layout, "se_tensor_layout"));
   SE_RETURN_IF_ERROR(CheckCode(layout->type,
-                               static_cast<int>(cuda::TensorType::kBfloat16),
+                               static_cast<int>(TensorType::kBfloat16),
                                "the tensor's type"));
   SE_RETURN_IF_ERROR(CheckCode(layout->swizzle,
-                               static_cast<int>(cuda::TensorSwizzle::k128Bytes),
+                               static_cast<int>(TensorSwizzle::k128Bytes),
                                "the swizzle"));
-  SE_RETURN_IF_ERROR(CheckCode(
-      layout->promotion, static_cast<int>(cuda::TensorPromotion::k256Bytes),
-      "the promotion"));
+  SE_RETURN_IF_ERROR(CheckCode(layout->promotion,
+                               static_cast<int>(TensorPromotion::k256Bytes),
+                               "the promotion"));
   const uint32_t rank = layout->rank;
   if (rank == 0 || rank > std::size(layout->shape))
     return absl::InvalidArgumentError(
         absl::StrCat("a tensor has 1 to 5 dimensions, and not ", rank));
-  return cuda::TensorLayout{
-      .type = static_cast<cuda::TensorType>(layout->type),
+  return TensorLayout{
+      .type = static_cast<TensorType>(layout->type),
       .shape = {layout->shape, layout->shape + rank},
       .stride_bytes = {layout->stride_bytes, layout->stride_bytes + rank - 1},
       .box = {layout->box, layout->box + rank},
-      .swizzle = static_cast<cuda::TensorSwizzle>(layout->swizzle),
-      .promotion = static_cast<cuda::TensorPromotion>(layout->promotion),
+      .swizzle = static_cast<TensorSwizzle>(layout->swizzle),
+      .promotion = static_cast<TensorPromotion>(layout->promotion),
       .nan_outside = layout->nan_outside != 0};
 }
 
@@ -168,12 +168,12 @@ se_status se_encode_tensor_map(se_device device, void* address,
                                const se_tensor_layout* layout, void* map) {
   return Enter([&]() -> absl::Status {
     SE_ASSIGN_OR_RETURN(auto* executor, GetExecutor(device));
-    SE_ASSIGN_OR_RETURN(const cuda::TensorLayout read, ReadLayout(layout));
+    SE_ASSIGN_OR_RETURN(const TensorLayout read, ReadLayout(layout));
     if (map == nullptr) return NullError("the place for the map");
     SE_ASSIGN_OR_RETURN(const auto memory,
                         MemoryAt(*executor, address, std::nullopt));
-    SE_ASSIGN_OR_RETURN(const cuda::TensorMap encoded,
-                        cuda::EncodeTensorMap(*executor, memory, read));
+    SE_ASSIGN_OR_RETURN(const TensorMap encoded,
+                        EncodeTensorMap(*executor, memory, read));
     std::memcpy(map, encoded.bytes.data(), encoded.bytes.size());
     return absl::OkStatus();
   });

@@ -11,10 +11,10 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/synchronization/mutex.h"
-#include "stream_executor/backends/cuda/cuda.h"
 #include "stream_executor/bindings/c/internal/handles.h"
 #include "stream_executor/bindings/c/streamexec.h"
 #include "stream_executor/platform/stream_executor.h"
+#include "stream_executor/platform/tensor_map.h"
 #include "stream_executor/runtime/executable.h"
 
 namespace stream_executor::inline v1::c_api {
@@ -92,7 +92,7 @@ void StoreAxes(const Dim3<Tag>& size, uint64_t* axes) {
 
 absl::StatusOr<LaunchDimensions> ReadDimensions(const se_launch_config* config);
 absl::StatusOr<ScalarValue> ReadValue(const se_value& value);
-absl::StatusOr<cuda::TensorLayout> ReadLayout(const se_tensor_layout* layout);
+absl::StatusOr<TensorLayout> ReadLayout(const se_tensor_layout* layout);
 
 // Calls the user's function with a handle of `stream` that ends with the call.
 absl::Status LendStream(Stream& stream,

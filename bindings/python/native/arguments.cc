@@ -110,7 +110,7 @@ void Argument::CheckValue(const ScalarValue& value) const {
 }
 
 void Argument::CheckTensorMap() const {
-  if (parameter_.size != 0 && parameter_.size != sizeof(cuda::TensorMap))
+  if (parameter_.size != 0 && parameter_.size != sizeof(TensorMap))
     Refuse("ArgumentTypeError", "a tensor map");
 }
 

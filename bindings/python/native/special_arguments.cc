@@ -37,21 +37,21 @@ TensorMapObject NewTensorMap(nb::object memory, nb::handle dtype,
                              nb::handle shape, nb::handle box,
                              nb::handle stride_bytes, nb::handle swizzle,
                              nb::handle promotion, bool nan_outside) {
-  using Layout = cuda::TensorLayout;
-  return {
-      std::move(memory),
-      {.type = Chosen<cuda::TensorType>("dtype", cuda::kTensorTypeNames,
-                                        DType::Of(dtype).name),
-       .shape = InnermostFirst<decltype(Layout::shape)>(shape),
-       .stride_bytes =
-           InnermostFirst<decltype(Layout::stride_bytes)>(stride_bytes),
-       .box = InnermostFirst<decltype(Layout::box)>(box),
-       .swizzle = Chosen<cuda::TensorSwizzle>(
-           "swizzle", cuda::kTensorSwizzleBytes, SizeFrom(swizzle, "swizzle")),
-       .promotion = Chosen<cuda::TensorPromotion>(
-           "promotion", cuda::kTensorPromotionBytes,
-           SizeFrom(promotion, "promotion")),
-       .nan_outside = nan_outside}};
+  using Layout = TensorLayout;
+  return {std::move(memory),
+          {.type = Chosen<TensorType>("dtype", internal::kTensorTypeNames,
+                                      DType::Of(dtype).name),
+           .shape = InnermostFirst<decltype(Layout::shape)>(shape),
+           .stride_bytes =
+               InnermostFirst<decltype(Layout::stride_bytes)>(stride_bytes),
+           .box = InnermostFirst<decltype(Layout::box)>(box),
+           .swizzle =
+               Chosen<TensorSwizzle>("swizzle", internal::kTensorSwizzleBytes,
+                                     SizeFrom(swizzle, "swizzle")),
+           .promotion = Chosen<TensorPromotion>(
+               "promotion", internal::kTensorPromotionBytes,
+               SizeFrom(promotion, "promotion")),
+           .nan_outside = nan_outside}};
 }
 
 MultipleObject NewMultiple(nb::handle given, nb::object argument) {

@@ -13,7 +13,7 @@ namespace stream_executor::inline v1::python {
 // What tensor_map gives.
 struct TensorMapObject {
   nb::object memory;
-  cuda::TensorLayout layout;
+  TensorLayout layout;
 };
 
 // What multiple_of gives.

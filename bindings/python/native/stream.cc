@@ -75,9 +75,9 @@ class LaunchArguments {
       argument.CheckTensorMap();
       const Array& array = ImportUse(i, map->memory).first;
       array.storage->NoteUse(queue_);
-      values_[i] = &maps_.emplace_front(Check(cuda::EncodeTensorMap(
+      values_[i] = &maps_.emplace_front(Check(EncodeTensorMap(
           queue_.device().executor, array.memory, map->layout)));
-      types_[i] = {sizeof(cuda::TensorMap)};
+      types_[i] = {sizeof(TensorMap)};
       return true;
     }
     if (AsExactly<Use>(object) == nullptr && !IsTensor(object)) return false;
@@ -116,7 +116,7 @@ class LaunchArguments {
   // Each holds an argument's memory, or the bytes of its number.
   absl::InlinedVector<DeviceMemoryBase, kUsual> cells_;
   std::forward_list<ScalarValue> structs_;
-  std::forward_list<cuda::TensorMap> maps_;
+  std::forward_list<TensorMap> maps_;
   std::vector<Array> imported_;
 };
 

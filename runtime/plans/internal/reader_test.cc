@@ -48,10 +48,10 @@ TEST(Arguments, ATensorMapListsItsOutermostDimensionFirst) {
       *std::get<std::shared_ptr<const TensorMapArgument>>(
           std::get<Plan::Launch>(plan->steps[0].action).arguments[0]);
   EXPECT_EQ(tensor.access, MemoryAccess::kWrite);
-  EXPECT_EQ(layout.type, cuda::TensorType::kFloat16);
+  EXPECT_EQ(layout.type, TensorType::kFloat16);
   EXPECT_EQ(layout.shape[0], 16);
   EXPECT_EQ(layout.box[0], 8);
-  EXPECT_EQ(layout.swizzle, cuda::TensorSwizzle::k64Bytes);
+  EXPECT_EQ(layout.swizzle, TensorSwizzle::k64Bytes);
 }
 
 TEST(Arguments, WrongTensorMapsAndDivisorsAreRefused) {

@@ -178,7 +178,7 @@ class StepReader {
     }
     if (const auto tensor = value.Find("tensor_map")) {
       SE_ASSIGN_OR_RETURN(const BufferUse use, ReadUse(*tensor));
-      SE_ASSIGN_OR_RETURN(cuda::TensorLayout layout, ReadTensorLayout(value));
+      SE_ASSIGN_OR_RETURN(TensorLayout layout, ReadTensorLayout(value));
       return std::make_shared<const TensorMapArgument>(
           TensorMapArgument{use, std::move(layout)});
     }

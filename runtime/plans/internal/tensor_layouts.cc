@@ -47,24 +47,24 @@ std::vector<uint64_t> Reversed(const auto& sizes) {
 
 }  // namespace
 
-absl::StatusOr<cuda::TensorLayout> ReadTensorLayout(JsonValue argument) {
+absl::StatusOr<TensorLayout> ReadTensorLayout(JsonValue argument) {
   SE_RETURN_IF_ERROR(
       argument.CheckKeys({"tensor_map", "dtype", "shape", "stride_bytes", "box",
                           "swizzle", "promotion", "nan_outside"}));
-  cuda::TensorLayout layout;
+  TensorLayout layout;
   SE_ASSIGN_OR_RETURN(const JsonValue dtype, argument.Get("dtype"));
-  SE_RETURN_IF_ERROR(
-      ChooseFrom(cuda::kTensorTypeNames, dtype, dtype.AsString(), layout.type));
+  SE_RETURN_IF_ERROR(ChooseFrom(internal::kTensorTypeNames, dtype,
+                                dtype.AsString(), layout.type));
   SE_RETURN_IF_ERROR(ReadReversed(argument, "shape", layout.shape));
   SE_RETURN_IF_ERROR(ReadReversed(argument, "box", layout.box));
   if (argument.Find("stride_bytes"))
     SE_RETURN_IF_ERROR(
         ReadReversed(argument, "stride_bytes", layout.stride_bytes));
   if (const auto bytes = argument.Find("swizzle"))
-    SE_RETURN_IF_ERROR(ChooseFrom(cuda::kTensorSwizzleBytes, *bytes,
+    SE_RETURN_IF_ERROR(ChooseFrom(internal::kTensorSwizzleBytes, *bytes,
                                   ReadSize(*bytes), layout.swizzle));
   if (const auto bytes = argument.Find("promotion"))
-    SE_RETURN_IF_ERROR(ChooseFrom(cuda::kTensorPromotionBytes, *bytes,
+    SE_RETURN_IF_ERROR(ChooseFrom(internal::kTensorPromotionBytes, *bytes,
                                   ReadSize(*bytes), layout.promotion));
   if (const auto nan = argument.Find("nan_outside")) {
     SE_ASSIGN_OR_RETURN(layout.nan_outside, nan->AsBool());
@@ -72,24 +72,25 @@ absl::StatusOr<cuda::TensorLayout> ReadTensorLayout(JsonValue argument) {
   return layout;
 }
 
-absl::Status WriteTensorLayout(const cuda::TensorLayout& layout,
+absl::Status WriteTensorLayout(const TensorLayout& layout,
                                internal::Json& argument) {
   const auto type = static_cast<size_t>(layout.type);
   const auto swizzle = static_cast<size_t>(layout.swizzle);
   const auto promotion = static_cast<size_t>(layout.promotion);
-  if (type >= cuda::kTensorTypeNames.size() ||
-      swizzle >= cuda::kTensorSwizzleBytes.size() ||
-      promotion >= cuda::kTensorPromotionBytes.size())
+  if (type >= internal::kTensorTypeNames.size() ||
+      swizzle >= internal::kTensorSwizzleBytes.size() ||
+      promotion >= internal::kTensorPromotionBytes.size())
     return absl::InvalidArgumentError(
         "a tensor map has an unknown type, swizzle or promotion");
-  argument.Set("dtype", cuda::kTensorTypeNames[type]);
+  argument.Set("dtype", internal::kTensorTypeNames[type]);
   argument.Set("shape", Reversed(layout.shape));
   if (!layout.stride_bytes.empty())
     argument.Set("stride_bytes", Reversed(layout.stride_bytes));
   argument.Set("box", Reversed(layout.box));
-  if (swizzle != 0) argument.Set("swizzle", cuda::kTensorSwizzleBytes[swizzle]);
+  if (swizzle != 0)
+    argument.Set("swizzle", internal::kTensorSwizzleBytes[swizzle]);
   if (promotion != 0)
-    argument.Set("promotion", cuda::kTensorPromotionBytes[promotion]);
+    argument.Set("promotion", internal::kTensorPromotionBytes[promotion]);
   if (layout.nan_outside) argument.Set("nan_outside", true);
   return absl::OkStatus();
 }

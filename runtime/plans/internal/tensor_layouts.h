@@ -11,8 +11,8 @@
 namespace stream_executor::inline v1::plans {
 
 // Of an argument with the key "tensor_map", whose value is left to the caller.
-absl::StatusOr<cuda::TensorLayout> ReadTensorLayout(JsonValue argument);
-absl::Status WriteTensorLayout(const cuda::TensorLayout& layout,
+absl::StatusOr<TensorLayout> ReadTensorLayout(JsonValue argument);
+absl::Status WriteTensorLayout(const TensorLayout& layout,
                                internal::Json& argument);
 
 }  // namespace stream_executor::inline v1::plans

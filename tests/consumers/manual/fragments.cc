@@ -5,9 +5,9 @@
 #include <iostream>
 
 #include "includes.inc"
-#include "stream_executor/backends/cuda/cuda.h"
 #include "stream_executor/backends/opencl/opencl.h"
 #include "stream_executor/platform/dlpack.h"
+#include "stream_executor/platform/tensor_map.h"
 #include "stream_executor/runtime/executable.h"
 
 namespace se = stream_executor;

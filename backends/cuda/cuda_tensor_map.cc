@@ -1,10 +1,11 @@
-#include "stream_executor/backends/cuda/cuda.h"
+// Checks a tensor's layout, and has the driver encode it.
 
 #include <cstring>
 
 #include "absl/numeric/int128.h"
 #include "absl/strings/str_cat.h"
 #include "stream_executor/backends/cuda/cuda_driver.h"
+#include "stream_executor/backends/cuda/cuda_executor.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/platform/images/cuda_target.h"
 
@@ -110,17 +111,13 @@ void MendForBlackwell(const Footprint& footprint, CUtensorMap& map) {
 
 }  // namespace
 
-absl::StatusOr<TensorMap> EncodeTensorMap(const StreamExecutor& executor,
-                                          const DeviceMemoryBase& memory,
-                                          const TensorLayout& layout) {
-  const std::string& target = executor.GetDeviceDescription().target;
-  const int major =
-      images::ParseCudaTarget(target).value_or(images::CudaTarget()).major;
-  if (executor.GetPlatform()->Name() != "cuda" || major < 9) {
-    return absl::UnimplementedError(
-        absl::StrCat("tensor maps need a CUDA device of sm_90 or later, and ",
-                     executor.name(), " is ", target));
-  }
+absl::StatusOr<TensorMap> CudaExecutor::EncodeTensorMap(
+    const DeviceMemoryBase& memory, const TensorLayout& layout) {
+  const int major = images::ParseCudaTarget(description_.target)
+                        .value_or(images::CudaTarget())
+                        .major;
+  if (major < 9)
+    return StreamExecutorInterface::EncodeTensorMap(memory, layout);
   SE_RETURN_IF_ERROR(CheckSizes(layout));
   if (layout.nan_outside && layout.type < TensorType::kFloat16)
     return Invalid("integers can't read as NaN");
@@ -129,39 +126,23 @@ absl::StatusOr<TensorMap> EncodeTensorMap(const StreamExecutor& executor,
   if (memory.address() % kAlignment != 0)
     return Invalid("memory must be aligned to 16 bytes");
 
-  SE_ASSIGN_OR_RETURN(const CudaApi* api, OpenCudaDriver());
-  SE_ASSIGN_OR_RETURN(void* context, executor.native_handle());
   static constexpr std::array<cuuint32_t, kMaxRank> kEveryElement = {1, 1, 1, 1,
                                                                      1};
   CUtensorMap encoded = {};
-  SE_RETURN_IF_ERROR(
-      CudaDevice(*api, static_cast<CUcontext>(context))
-          .Call(&CudaApi::TensorMapEncodeTiled, &encoded,
-                static_cast<CUtensorMapDataType>(layout.type),
-                static_cast<cuuint32_t>(layout.shape.size()), memory.opaque(),
-                layout.shape.data(), &footprint.strides[1], layout.box.data(),
-                kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
-                static_cast<CUtensorMapSwizzle>(layout.swizzle),
-                static_cast<CUtensorMapL2promotion>(layout.promotion),
-                layout.nan_outside
-                    ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
-                    : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
+  SE_RETURN_IF_ERROR(device_.Call(
+      &CudaApi::TensorMapEncodeTiled, &encoded,
+      static_cast<CUtensorMapDataType>(layout.type),
+      static_cast<cuuint32_t>(layout.shape.size()), memory.opaque(),
+      layout.shape.data(), &footprint.strides[1], layout.box.data(),
+      kEveryElement.data(), CU_TENSOR_MAP_INTERLEAVE_NONE,
+      static_cast<CUtensorMapSwizzle>(layout.swizzle),
+      static_cast<CUtensorMapL2promotion>(layout.promotion),
+      layout.nan_outside ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA
+                         : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
   if (major >= 10 && major <= 12) MendForBlackwell(footprint, encoded);
   TensorMap map;
   std::memcpy(map.bytes.data(), &encoded, sizeof(encoded));
   return map;
-}
-
-absl::Status EncodeTensorMap(const StreamExecutor& executor,
-                             const DeviceMemoryBase& memory,
-                             const TensorLayout& layout,
-                             absl::Span<std::byte> bytes) {
-  if (bytes.size() != sizeof(TensorMap))
-    return Invalid("size is ", sizeof(TensorMap), " bytes, not ", bytes.size());
-  SE_ASSIGN_OR_RETURN(const TensorMap map,
-                      EncodeTensorMap(executor, memory, layout));
-  std::memcpy(bytes.data(), map.bytes.data(), bytes.size());
-  return absl::OkStatus();
 }
 
 }  // namespace stream_executor::inline v1::cuda
