@@ -1,4 +1,5 @@
 load("//tests/opencl:defs.bzl", "ON_POCL")
+load("//tests/stand_in_cuda:defs.bzl", "on_stand_in_cuda")
 load(":defs.bzl", "se_python_test")
 
 exports_files([
@@ -22,7 +23,10 @@ DATA = [
 se_python_test(
     name = "host_test",
     size = "medium",
-    srcs = glob(["*_test.py"]),
+    srcs = glob(
+        ["*_test.py"],
+        exclude = ["driver_failures_test.py"],
+    ),
     data = DATA,
     env = {"STREAMEXEC_PLATFORM": "host"},
 )
@@ -34,4 +38,13 @@ se_python_test(
     data = DATA,
     env = ON_POCL["env"] | {"STREAMEXEC_PLATFORM": "opencl"},
     toolchains = ON_POCL["toolchains"],
+)
+
+on_stand_in_cuda(
+    se_python_test,
+    name = "stand_in_cuda_test",
+    size = "small",
+    srcs = ["driver_failures_test.py"],
+    data = ["conftest.py"],
+    env = {"STREAMEXEC_PLATFORM": "cuda"},
 )

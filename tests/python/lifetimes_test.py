@@ -159,6 +159,31 @@ def test_the_exit_is_clean_with_daemon_threads_in_calls(python):
     assert python(program) == "[7]"
 
 
+def test_the_exit_is_clean_with_daemon_threads_in_thunks(python):
+    program = """
+        import threading, time
+        device, started = se.device(), threading.Barrier(5)
+
+        def work(thunk):
+            builder, stream = se.Builder(), device.stream()
+            for _ in range(100):
+                builder.call(thunk)
+            executable = builder.build()
+            executable.run(stream)
+            started.wait()
+            while True:
+                executable.run(stream)
+
+        # The exit finds some threads about to call a thunk, and some inside one.
+        for thunk in [lambda _: None, lambda _: time.sleep(0.0001)] * 2:
+            threading.Thread(target=work, args=[thunk], daemon=True).start()
+        started.wait()
+        time.sleep(0.05)
+        print("done")
+    """
+    assert python(program) == "done"
+
+
 def test_modules_and_executables_leave_nothing_behind(device, stream):
     gc.collect()
     before = device.statistics

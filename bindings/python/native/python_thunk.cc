@@ -9,14 +9,26 @@ thread_local std::exception_ptr raised_by_thunk;
 
 template <typename Call>
 absl::Status CallPython(Call call) {
-  const nb::gil_scoped_acquire acquired;
+  if (Py_IsInitialized() == 0)
+    return absl::FailedPreconditionError("the Python interpreter is exiting");
+  const PyGILState_STATE state = OrSleepAtExit(PyGILState_Ensure);
+  const absl::Cleanup release = [state] { PyGILState_Release(state); };
   try {
-    call();
+    OrSleepAtExit(call);
     return absl::OkStatus();
   } catch (const nb::python_error&) {
     raised_by_thunk = std::current_exception();
     return absl::UnknownError("it raised an exception");
   }
+}
+
+// The function may give up the GIL and take it again. If the exit ends the
+// thread there, no destructor of a Python object may run.
+nb::object CallFunction(PyObject* function, const nb::tuple& arguments) {
+  PyObject* const result = OrSleepAtExit(
+      [&] { return PyObject_CallObject(function, arguments.ptr()); });
+  if (result == nullptr) throw nb::python_error();
+  return nb::steal(result);
 }
 
 class PythonAllocator final : public ScratchAllocator {
@@ -27,7 +39,8 @@ class PythonAllocator final : public ScratchAllocator {
       Stream& /*stream*/, uint64_t bytes) override {
     std::shared_ptr<const DeviceMemoryBase> memory;
     const absl::Status status = CallPython([&] {
-      const nb::object array = nb::handle(function_.get())(bytes);
+      const nb::object array =
+          CallFunction(function_.get(), nb::make_tuple(bytes));
       if (!nb::isinstance<Array>(array))
         Raise("ArgumentTypeError", "an allocator must give an Array, not ",
               TypeName(array));
@@ -84,7 +97,7 @@ class PythonThunk final : public Thunk {
       array.storage->NoteUse(*queue);
       values.append(std::move(array));
     }
-    nb::handle(function_.get())(*values);
+    CallFunction(function_.get(), nb::tuple(values));
   }
 
   const std::shared_ptr<PyObject> function_;

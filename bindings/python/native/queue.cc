@@ -16,6 +16,12 @@ std::vector<std::shared_ptr<Queue>>& BusyQueues() {
   return *queues;
 }
 
+// After a fault nothing more runs. A call that is only refused, as it is in a
+// host callback, says nothing about the work.
+bool HasStopped(const absl::Status& status) {
+  return !status.ok() && !absl::IsFailedPrecondition(status);
+}
+
 // Sleeping would make a short wait up to a quarter longer.
 absl::Status SpinThenWait(const Event& event, absl::Duration spin,
                           absl::Duration wait) {
@@ -74,13 +80,31 @@ std::shared_ptr<Queue> Queue::Borrow(Device& device, Stream& stream) {
   return queue;
 }
 
-void Queue::Hold(std::shared_ptr<const void> object) {
+std::unique_ptr<Event> Queue::RecordEnd() {
+  if (stream_ == nullptr) return nullptr;
   absl::StatusOr<std::unique_ptr<Event>> end = device_->executor.CreateEvent();
-  // After a fault nothing more runs. A capture's memory is its owner's to keep.
-  if (stream_ == nullptr || !end.ok() || !stream_->RecordEvent(**end).ok())
-    return;
-  if (held_.empty()) BusyQueues().push_back(shared_from_this());
-  held_.push_back({*std::move(end), std::move(object)});
+  if (!end.ok() || !stream_->RecordEvent(**end).ok()) return nullptr;
+  return *std::move(end);
+}
+
+void Queue::Hold(std::shared_ptr<const void> object) {
+  if (stream_ == nullptr) return;
+  std::unique_ptr<Event> end = RecordEnd();
+  // A capture's memory is its owner's to keep.
+  if (end == nullptr && stream_->IsCapturing()) return;
+  // A thunk's queue may be closed before it can try again.
+  Queue& keeper = end == nullptr ? lasting() : *this;
+  if (keeper.held_.empty()) BusyQueues().push_back(keeper.shared_from_this());
+  keeper.held_.push_back({std::move(end), std::move(object)});
+}
+
+bool Queue::HasFinished(Held& held) {
+  if (held.end == nullptr) held.end = RecordEnd();
+  // A stream's wait for itself only tells whether the device is usable.
+  if (held.end == nullptr)
+    return stream_ != nullptr && HasStopped(stream_->WaitFor(*stream_));
+  const absl::StatusOr<bool> happened = held.end->Poll();
+  return happened.value_or(HasStopped(happened.status()));
 }
 
 void Queue::ReleaseFinished() {
@@ -88,8 +112,7 @@ void Queue::ReleaseFinished() {
   std::vector<std::shared_ptr<const void>> finished;
   std::erase_if(BusyQueues(), [&](const std::shared_ptr<Queue>& queue) {
     std::deque<Held>& held = queue->held_;
-    for (; !held.empty() && held.front().end->Poll().value_or(true);
-         held.pop_front())
+    for (; !held.empty() && queue->HasFinished(held.front()); held.pop_front())
       finished.push_back(std::move(held.front().object));
     if (held.empty()) finished.push_back(queue);
     return held.empty();

@@ -83,9 +83,13 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
  private:
   struct Held {
-    std::unique_ptr<Event> end;
+    std::unique_ptr<Event> end;  // Null until one can be recorded.
     std::shared_ptr<const void> object;
   };
+
+  // An event after the work so far, or null if that fails.
+  std::unique_ptr<Event> RecordEnd();
+  bool HasFinished(Held& held);
 
   std::shared_ptr<Device> device_;
   std::shared_ptr<Queue> lender_;
