@@ -18,6 +18,7 @@ se_cc_binary(
     deps = [
         "//backends:all",
         "//conformance",
+        "//platform/backend",
         "//tools/command",
     ],
 )

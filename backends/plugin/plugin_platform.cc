@@ -82,6 +82,7 @@ class PluginPlatform final : public internal::PlatformInterface {
     return static_cast<int>(
         std::clamp<int64_t>(api_.priority, INT_MIN, INT_MAX));
   }
+  bool is_plugin() const override { return true; }
 
   absl::StatusOr<int> DeviceCount() override {
     int32_t count = 0;

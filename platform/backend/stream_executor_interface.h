@@ -267,6 +267,7 @@ class PlatformInterface {
   virtual absl::Span<const std::string_view> own_formats() const { return {}; }
   // Whether counting the devices opens a driver, which a fork then ruins.
   virtual bool has_driver() const { return true; }
+  virtual bool is_plugin() const { return false; }
 
   // At least 1, or kUnavailable with what was looked for and what to install.
   virtual absl::StatusOr<int> DeviceCount() = 0;

@@ -75,6 +75,7 @@ se_cc_test(
         "//runtime/plans:samples",
         "//tests/plain_code:by_gcc",
         "//tests/plans",
+        "//tests/plugins:gcc",
         "//tests/stand_in_cuda:null_driver",
     ],
     env = {"TESTED_PLATFORM": "host"},

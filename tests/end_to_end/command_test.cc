@@ -170,5 +170,25 @@ TEST_F(CommandTest, ConformWritesATableJsonAndJUnit) {
   EXPECT_TRUE(Exits(Streamexec({"conform", "--platform", "host:4"}), 3));
 }
 
+TEST_F(CommandTest, ConformSaysWhenALoadedPluginIsNotWhatItTested) {
+  const std::string plugin = Data("tests/plugins/libgcc.so");
+  const std::string filter =
+      "*" + Streamexec({"conform", "--list", "--json"}).At("/cases/0");
+  const auto errors_with = [&](std::vector<std::string> words) {
+    words.insert(words.begin(), {"conform", "--filter", filter});
+    const Outcome outcome = Streamexec(std::move(words));
+    EXPECT_TRUE(Exits(outcome, 0));
+    return outcome.err;
+  };
+  const std::string warning =
+      "streamexec: warning: these results are for host:0, not for the plugin "
+      "'example'. To test the plugin, give --platform example\n";
+  EXPECT_EQ(errors_with({}), "");
+  EXPECT_EQ(errors_with({"--plugin", plugin}), warning);
+  environment_["STREAMEXEC_PLUGINS"] = plugin;
+  EXPECT_EQ(errors_with({"--platform", "host", "--json"}), warning);
+  EXPECT_EQ(errors_with({"--platform", "example"}), "");
+}
+
 }  // namespace
 }  // namespace stream_executor::inline v1::plans

@@ -8,7 +8,10 @@ exports_files(
     visibility = ["//packaging:__pkg__"],
 )
 
-c_plugin(name = "gcc")
+c_plugin(
+    name = "gcc",
+    visibility = ["//tests/end_to_end:__pkg__"],
+)
 
 c_plugin(
     name = "clang",

@@ -111,6 +111,14 @@ void Console::PrintJson(const Json& value) {
   if (json_) Write(value.ToIndentedText());
 }
 
+void Console::PrintWarning(std::string_view message) {
+  ClearProgress();
+  WriteAll(
+      STDERR_FILENO,
+      absl::StrCat(Styled("streamexec: warning:", Style::kBad, STDERR_FILENO),
+                   " ", Printable(message), "\n"));
+}
+
 void Console::PrintError(std::string_view message, int exit_status) {
   ClearProgress();
   WriteAll(STDERR_FILENO,

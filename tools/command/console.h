@@ -36,6 +36,9 @@ class Console {
   void Print(std::string_view text, Style style = Style::kPlain);
   void PrintJson(const Json& value);
 
+  // To standard error, in both modes.
+  void PrintWarning(std::string_view message);
+
   // Prints the message in both modes, and with `json` also as the result.
   void PrintError(std::string_view message, int exit_status);
 

@@ -2,12 +2,25 @@
 
 #include "absl/strings/str_cat.h"
 #include "stream_executor/conformance/conformance.h"
+#include "stream_executor/platform/backend/stream_executor_interface.h"
 #include "stream_executor/platform/base/status_macros.h"
 #include "stream_executor/tools/command/command.h"
 #include "stream_executor/tools/command/inputs.h"
 
 namespace stream_executor::inline v1::tools {
 namespace {
+
+// Or a plugin's author could take a built-in backend's results for their own.
+void WarnOfUntestedPlugins(const StreamExecutor& tested, Console& console) {
+  if (tested.GetPlatform()->implementation().is_plugin()) return;
+  for (const Platform* platform : PluginRegistry::Global().AllPlatforms()) {
+    if (!platform->implementation().is_plugin()) continue;
+    console.PrintWarning(absl::StrCat(
+        "these results are for ", tested.name(), ", not for the plugin '",
+        platform->Name(), "'. To test the plugin, give --platform ",
+        platform->Name()));
+  }
+}
 
 Verdict Conform(const ConformFlags& flags, Console& console) {
   const std::vector<std::string> names = conformance::CaseNames(flags.filter);
@@ -37,6 +50,7 @@ Verdict Conform(const ConformFlags& flags, Console& console) {
                              .use_child_processes = !flags.in_process,
                              .on_result = on_result}));
   console.Print(FormatTable(report));
+  WarnOfUntestedPlugins(*executor, console);
   if (!flags.junit_file.empty())
     SE_RETURN_IF_ERROR(plans::WriteFile(flags.junit_file, FormatJUnit(report)));
   console.PrintJson(ToJson(report));
