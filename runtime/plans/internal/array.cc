@@ -39,6 +39,12 @@ absl::StatusOr<DType> FindDType(std::string_view name) {
     if (dtype.name == name) return dtype;
     names.push_back(dtype.name);
   }
+  if (name.starts_with("float8")) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a plan can't hold the dtype '", name,
+                     "', since plans have no 8-bit floats; declare the buffer "
+                     "as uint8, which keeps the bits"));
+  }
   return absl::InvalidArgumentError(absl::StrCat(
       "no dtype is named '", name, "'", internal::SuggestNames(name, names)));
 }

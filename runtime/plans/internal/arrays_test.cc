@@ -74,6 +74,11 @@ TEST(Npy, WritesWhatNumPyWrites) {
   }
 }
 
+TEST(DTypes, AnEightBitFloatIsRefusedWithTheWayOut) {
+  EXPECT_TRUE(FailsWith(FindDType("float8_e4m3fn"),
+                        "no 8-bit floats; declare the buffer as uint8"));
+}
+
 TEST(Npy, RefusesOtherArraysByName) {
   EXPECT_TRUE(FailsWith(ReadNpy(SamplePath("object")), "Python objects"));
   EXPECT_TRUE(FailsWith(ReadNpy(SamplePath("string")), "strings"));
