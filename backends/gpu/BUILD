@@ -24,8 +24,8 @@ se_cc_library(
 )
 
 se_cc_test(
-    name = "graph_edges_test",
-    srcs = ["graph_edges_test.cc"],
+    name = "gpu_test",
+    srcs = glob(["*_test.cc"]),
     tags = ["no-tsan"],
     deps = [
         ":gpu",
