@@ -3,6 +3,7 @@ exports_files([
     "README.md",
     "docs/jax.md",
     "docs/pytorch.md",
+    "docs/triton.md",
     "dev",
     "pyproject.toml",
 ])
