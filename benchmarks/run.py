@@ -55,11 +55,11 @@ def table(results: list[Result]) -> str:
         cells = [result["work"], "", "", "", "", f"skipped: {result.get('skipped')}"]
         if "ours" in result:
             cells[1], cells[5] = amount(result["ours"], result["unit"]), target(result)
-        if "peer" in result:
+        if "baseline" in result:
             ratio = result["ratio"]
             cells[2:5] = (
                 result["beside"],
-                amount(result["peer"], result["unit"]),
+                amount(result["baseline"], result["unit"]),
                 rounded(1 / ratio) if ratio > 0 else "",
             )
         cells = [" ".join(cell.split()).replace("|", "\\|") for cell in cells]

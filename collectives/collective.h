@@ -37,7 +37,8 @@ struct Collective {
     kSendReceive,
   };
 
-  // As a peer: that half of a SendReceive is left out, and its memory ignored.
+  // As `to` or `from`: that half of a SendReceive is left out, and its memory
+  // is ignored.
   static constexpr int kNobody = -1;
 
   // Each rank gets the reduction of all sources, element by element. The

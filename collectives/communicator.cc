@@ -25,9 +25,9 @@ absl::Status CheckChoices(const Operation& operation, int rank, int ranks) {
       operation.reduction > Reduction::kMin)
     return Invalid(operation, " has an unknown kind, type or reduction");
   const bool has_root = operation.kind == Kind::kBroadcast;
-  for (const int peer : {has_root ? 0 : operation.to, operation.from}) {
-    if (peer >= ranks || peer < (has_root ? 0 : Collective::kNobody)) {
-      return Invalid(operation, " names rank ", peer,
+  for (const int other : {has_root ? 0 : operation.to, operation.from}) {
+    if (other >= ranks || other < (has_root ? 0 : Collective::kNobody)) {
+      return Invalid(operation, " names rank ", other,
                      ", but the ranks are 0 to ", ranks - 1);
     }
   }

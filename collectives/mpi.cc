@@ -116,18 +116,19 @@ class Channel {
   }
 
   absl::Status Exchange(const Operation& operation, const void* in, void* out) {
-    const auto peer = [](int rank) {
+    const auto mpi_rank = [](int rank) {
       return rank == Collective::kNobody ? MPI_PROC_NULL : rank;
     };
     const auto expected = static_cast<int>(operation.destination.size());
     MPI_Request receive = MPI_REQUEST_NULL;
     MPI_Request send = MPI_REQUEST_NULL;
     SE_RETURN_IF_ERROR(api_.Check(
-        "a receive", api_.Irecv(out, expected, MPI_BYTE, peer(operation.from),
-                                0, comm_, &receive)));
+        "a receive", api_.Irecv(out, expected, MPI_BYTE,
+                                mpi_rank(operation.from), 0, comm_, &receive)));
     SE_RETURN_IF_ERROR(api_.Check(
-        "a send", api_.Isend(in, static_cast<int>(operation.source.size()),
-                             MPI_BYTE, peer(operation.to), 0, comm_, &send)));
+        "a send",
+        api_.Isend(in, static_cast<int>(operation.source.size()), MPI_BYTE,
+                   mpi_rank(operation.to), 0, comm_, &send)));
     const absl::Time start = absl::Now();
     MPI_Status result = {};
     SE_RETURN_IF_ERROR(Await(api_, "a receive", timeout_, receive, &result));

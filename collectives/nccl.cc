@@ -1,4 +1,4 @@
-// NCCL's kernels wait for their peers for ever. So events bracket each
+// NCCL's kernels wait for the other ranks for ever. So events bracket each
 // collective, and a watchdog aborts the communicator, which ends its kernels,
 // when the oldest has run too long or NCCL reports a broken connection.
 

@@ -43,6 +43,6 @@ fi
 # A speed-up is their time over ours, and a missed target is marked.
 PYTHONPATH=benchmarks python3 -B - <<'END'
 import run
-row = dict(work="a|b", ours=2e-6, beside="b", peer=1e-6, unit="s", ratio=2, at_most=1.25)
+row = dict(work="a|b", ours=2e-6, beside="b", baseline=1e-6, unit="s", ratio=2, at_most=1.25)
 assert r"| a\|b | 2 µs | b | 1 µs | 0.5 | ≥ 0.8: **missed** |" in run.table([row]), run.table([row])
 END

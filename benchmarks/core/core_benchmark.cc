@@ -56,7 +56,7 @@ void MeasureLaunch() {
   Report({.work = "The same while another thread launches that kernel",
           .ours = together,
           .beside = "one thread",
-          .peer = alone});
+          .baseline = alone});
   Report({.work = "Heap allocations in those launches",
           .ours = static_cast<double>(allocations),
           .unit = "allocations",
@@ -128,7 +128,7 @@ void MeasureAllocator() {
         .work = absl::StrCat("Memory held on a mixed trace, ",
                              on_stream ? "in" : "outside", " stream order"),
         .beside = "the peak of live bytes",
-        .peer = 1,
+        .baseline = 1,
         .unit = "bytes",
         .at_most = 1.25};
     for (uint32_t seed = 1; seed <= 5; ++seed) {
@@ -137,9 +137,9 @@ void MeasureAllocator() {
       const AllocatorStatistics held = executor->GetAllocatorStatistics();
       const auto reserved = static_cast<double>(held.peak_reserved_bytes);
       const auto live = static_cast<double>(held.peak_live_bytes);
-      if (reserved / live <= worst.ours / *worst.peer) continue;
+      if (reserved / live <= worst.ours / *worst.baseline) continue;
       worst.ours = reserved;
-      worst.peer = live;
+      worst.baseline = live;
     }
     Report(worst);
   }

@@ -62,17 +62,17 @@ void MeasureLoops(bool limited) {
                              on_stream, i);
         }
         const AllocatorStatistics held = executor->GetAllocatorStatistics();
-        Report(
-            {.work = absl::StrCat(
-                 "Memory held on ", chosen.name(),
-                 limited ? " under a limit: " : ": ", sizes, " sizes, ",
-                 threads == 1 ? "1 thread, " : "8 threads, ",
-                 on_stream ? "in" : "outside", " stream order"),
-             .ours = static_cast<double>(held.peak_reserved_bytes),
-             .beside = "twice the peak of live bytes, and 256 MiB",
-             .peer = static_cast<double>(2 * held.peak_live_bytes + 256 * kMiB),
-             .unit = "bytes",
-             .at_most = 1});
+        Report({.work = absl::StrCat(
+                    "Memory held on ", chosen.name(),
+                    limited ? " under a limit: " : ": ", sizes, " sizes, ",
+                    threads == 1 ? "1 thread, " : "8 threads, ",
+                    on_stream ? "in" : "outside", " stream order"),
+                .ours = static_cast<double>(held.peak_reserved_bytes),
+                .beside = "twice the peak of live bytes, and 256 MiB",
+                .baseline =
+                    static_cast<double>(2 * held.peak_live_bytes + 256 * kMiB),
+                .unit = "bytes",
+                .at_most = 1});
       }
     }
   }

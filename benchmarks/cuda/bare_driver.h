@@ -1,4 +1,4 @@
-// The peer: NVIDIA's driver, called directly.
+// The baseline: NVIDIA's driver, called directly.
 //
 //   CU(cuStreamSynchronize, stream);
 

@@ -1,5 +1,6 @@
-// The peer for a plan of launches on buffers alone: a graph on the bare driver,
-// as a hand would write it. It shares no code with the library's own graphs.
+// The baseline for a plan of launches on buffers alone: a graph on the bare
+// driver, as a hand would write it. It shares no code with the library's own
+// graphs.
 
 #ifndef STREAM_EXECUTOR_BENCHMARKS_CUDA_BARE_PLAN_H_
 #define STREAM_EXECUTOR_BENCHMARKS_CUDA_BARE_PLAN_H_

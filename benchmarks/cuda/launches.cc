@@ -13,7 +13,7 @@
 namespace stream_executor::inline v1::measure {
 namespace {
 
-// The same kernels and counter, for us and for the peer.
+// The same kernels and counter, for us and for the baseline.
 struct Setup {
   explicit Setup(StreamExecutor& executor)
       : spec(MultiModuleLoaderSpec().AddCudaPtxInMemory(KernelsPtx())),
@@ -109,16 +109,16 @@ void MeasureLaunch(StreamExecutor& executor) {
   Report({.work = "One checked launch",
           .ours = ours,
           .beside = "cuLaunchKernel",
-          .peer = bare,
+          .baseline = bare,
           .at_most = 1.03});
   Report({.work = "The same from a thread with no current context",
           .ours = no_context,
           .beside = "cuLaunchKernel",
-          .peer = bare});
+          .baseline = bare});
   Report({.work = "The same on a stream that is shared with the caller",
           .ours = exported,
           .beside = "cuLaunchKernel",
-          .peer = bare});
+          .baseline = bare});
 }
 
 void MeasureLoop(StreamExecutor& executor) {
@@ -163,7 +163,7 @@ void MeasureLoop(StreamExecutor& executor) {
   Report({.work = "A turn of a loop of four kernels",
           .ours = ours,
           .beside = "reading the flag back",
-          .peer = bare,
+          .baseline = bare,
           .at_most = 0.55});
 }
 
@@ -192,17 +192,17 @@ void MeasureFreesBesideKernel(StreamExecutor& executor) {
   Report({.work = "UnloadModule beside a 200 ms kernel",
           .ours = Median(ours.unload),
           .beside = "cuModuleUnload",
-          .peer = Median(bare.unload),
+          .baseline = Median(bare.unload),
           .limit = 50e-6});
   Report({.work = "Deallocate beside a 200 ms kernel",
           .ours = Median(ours.free),
           .beside = "cuMemFree",
-          .peer = Median(bare.free),
+          .baseline = Median(bare.free),
           .limit = 50e-6});
   Report({.work = "Another thread's slowest launch meanwhile",
           .ours = Median(ours.other_launch),
           .beside = "the same beside the driver's calls",
-          .peer = Median(bare.other_launch)});
+          .baseline = Median(bare.other_launch)});
 }
 
 }  // namespace stream_executor::inline v1::measure

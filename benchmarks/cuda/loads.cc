@@ -139,13 +139,13 @@ void MeasureFirstLoads(StreamExecutor& executor) {
     Report({.work = absl::StrCat("First load of 32 PTX modules by ", way),
             .ours = seconds,
             .beside = "cuModuleLoadData on each",
-            .peer = bare,
+            .baseline = bare,
             .times_faster = 10});
   }
   Report({.work = "Loading those in a second process",
           .ours = Median(second),
           .beside = "the first",
-          .peer = ours,
+          .baseline = ours,
           .times_faster = 10});
 }
 
@@ -178,7 +178,7 @@ void MeasureKnownLoad(StreamExecutor& executor) {
     Report({.work = work,
             .ours = seconds,
             .beside = "cuModuleLoadData",
-            .peer = bare,
+            .baseline = bare,
             .times_faster = 30});
   }
 }

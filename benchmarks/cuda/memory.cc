@@ -37,7 +37,7 @@ void MeasureAllocation(StreamExecutor& executor) {
   Report({.work = "Allocate and free 4 MiB on a stream",
           .ours = ours,
           .beside = "cuMemAllocAsync and cuMemFreeAsync",
-          .peer = bare,
+          .baseline = bare,
           .times_faster = 5});
 }
 
@@ -83,12 +83,12 @@ void MeasureCopies(StreamExecutor& executor) {
     Report({.work = absl::StrCat("512 MiB from ", kind, " memory"),
             .ours = up,
             .beside = "cuMemcpyHtoD",
-            .peer = bare_up,
+            .baseline = bare_up,
             .times_faster = is_pinned ? 0.98 : 5});
     Report({.work = absl::StrCat("512 MiB to ", kind, " memory"),
             .ours = down,
             .beside = "cuMemcpyDtoH",
-            .peer = bare_down,
+            .baseline = bare_down,
             .times_faster = is_pinned ? 0.98 : 2.5});
   }
 }

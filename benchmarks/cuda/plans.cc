@@ -74,7 +74,7 @@ void MeasureUpdates(StreamExecutor& executor, std::string_view name) {
   Report({.work = "The host's time for such a run",
           .ours = ours,
           .beside = "updating each node of the same graph on the bare driver",
-          .peer = bare});
+          .baseline = bare});
 }
 
 void MeasureReplay(StreamExecutor& executor, std::string_view name,
@@ -108,27 +108,27 @@ void MeasureReplay(StreamExecutor& executor, std::string_view name,
   Report({.work = absl::StrCat(name, ", replayed"),
           .ours = ours,
           .beside = beside,
-          .peer = bare,
+          .baseline = bare,
           .at_most = at_most});
   Report({.work = absl::StrCat(name, " with overlap"),
           .ours = with_overlap,
           .beside = beside,
-          .peer = bare,
+          .baseline = bare,
           .at_most = at_most_with_overlap});
   Report({.work = absl::StrCat(name, " with other inputs and outputs each run"),
           .ours = rebound,
           .beside = "the same buffers",
-          .peer = ours,
+          .baseline = ours,
           .at_most = 1.15});
   Report({.work = absl::StrCat(name, " with other scratch memory too"),
           .ours = all_rebound,
           .beside = "the same buffers",
-          .peer = ours,
+          .baseline = ours,
           .at_most = 1.15});
   Report({.work = "The same with two recordings",
           .ours = in_turn,
           .beside = "the same buffers",
-          .peer = ours,
+          .baseline = ours,
           .at_most = 1.15});
 }
 
@@ -185,17 +185,17 @@ void MeasureReuse(StreamExecutor& executor) {
   Report({.work = "xla_ensemble with buffer reuse, declared with overwrite",
           .ours = ours,
           .beside = "a bare graph in program order",
-          .peer = bare,
+          .baseline = bare,
           .at_most = 0.25});
   Report({.work = "The same in a caller's buffer, not scratch",
           .ours = in_callers,
           .beside = "a bare graph in program order",
-          .peer = bare,
+          .baseline = bare,
           .at_most = 0.25});
   Report({.work = "In scratch with no extra memory",
           .ours = no_extra,
           .beside = "a bare graph in program order",
-          .peer = bare});
+          .baseline = bare});
 }
 
 // A kernel that is loaded already, as a library would launch it.
@@ -269,12 +269,12 @@ void MeasureLibraryCalls(StreamExecutor& executor, std::string_view name) {
       {.work = absl::StrCat(name, " with half its kernels as captured calls"),
        .ours = ours,
        .beside = "kernel thunks",
-       .peer = kernels,
+       .baseline = kernels,
        .at_most = 1.03});
   Report({.work = "The same with overlap",
           .ours = with_overlap,
           .beside = "kernel thunks",
-          .peer = kernels,
+          .baseline = kernels,
           .at_most = 1.03});
 }
 
@@ -326,12 +326,12 @@ void MeasureTuning(StreamExecutor& executor,
           .ours = ours,
           .beside = absl::StrCat("the best bare graph: ",
                                  kColumns[best - times.begin()]),
-          .peer = *best,
+          .baseline = *best,
           .at_most = 1.03});
   Report({.work = "The same with overlap, not tuned",
           .ours = with_overlap,
           .beside = "no overlap",
-          .peer = by_dependency,
+          .baseline = by_dependency,
           .at_most = 1.03});
 }
 
@@ -375,12 +375,12 @@ void MeasureShortPlans(StreamExecutor& executor) {
             .ours = ours,
             .beside = launches < graph ? "bare launches, which beat a graph"
                                        : "a bare graph, which beats launches",
-            .peer = std::min(launches, graph),
+            .baseline = std::min(launches, graph),
             .at_most = 1.05});
     Report({.work = "The same with other buffers each run",
             .ours = rebound,
             .beside = "bare launches",
-            .peer = launches});
+            .baseline = launches});
   }
 }
 

@@ -12,9 +12,9 @@ se_portable_kernels(
 )
 
 se_cc_library(
-    name = "peers",
-    srcs = ["peers.cc"],
-    hdrs = ["peers.h"],
+    name = "baselines",
+    srcs = ["baselines.cc"],
+    hdrs = ["baselines.h"],
     copts = [
         "-O3",
         "-fopenmp",
@@ -28,8 +28,8 @@ se_cc_binary(
     srcs = ["host_benchmark.cc"],
     tags = ["bundle"],
     deps = [
+        ":baselines",
         ":loops",
-        ":peers",
         "//backends/host",
         "//backends/opencl",
         "//bazel/third_party:abseil",

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "stream_executor/benchmarks/host/baselines.h"
 #include "stream_executor/benchmarks/host/loops.h"
-#include "stream_executor/benchmarks/host/peers.h"
 #include "stream_executor/benchmarks/measure/measure.h"
 #include "stream_executor/platform/stream_executor.h"
 
@@ -189,7 +189,7 @@ void MeasureGraphs() {
                                  chains == 1 ? "a chain" : "8 chains"),
             .ours = ours,
             .beside = "oneTBB's flow graph",
-            .peer = tbb,
+            .baseline = tbb,
             .times_faster = 1});
   }
 }

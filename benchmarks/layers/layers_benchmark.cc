@@ -63,13 +63,13 @@ void Compare(std::string_view work, const ExecutorOptions& options,
              uint64_t count, size_t launches) {
   Launcher with(options, count);
   Launcher without({}, count);
-  const auto [ours, peer] = Interleave(
+  const auto [ours, baseline] = Interleave(
       {}, [&] { return with.SecondsEachOf(launches); },
       [&] { return without.SecondsEachOf(launches); });
   Report({.work = absl::StrCat(work, ", on ", with.device()),
           .ours = ours,
           .beside = "no layer",
-          .peer = peer});
+          .baseline = baseline});
 }
 
 void MeasureChecker() {

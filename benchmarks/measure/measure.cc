@@ -49,10 +49,10 @@ std::vector<double> Medians(
 void Report(const Result& result) {
   internal::Json line = {
       {"work", result.work}, {"ours", result.ours}, {"unit", result.unit}};
-  if (result.peer) {
+  if (result.baseline) {
     line.Set("beside", result.beside);
-    line.Set("peer", *result.peer);
-    line.Set("ratio", result.ours / *result.peer);
+    line.Set("baseline", *result.baseline);
+    line.Set("ratio", result.ours / *result.baseline);
   }
   if (result.at_most) line.Set("at_most", *result.at_most);
   if (result.times_faster) line.Set("times_faster", *result.times_faster);

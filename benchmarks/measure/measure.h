@@ -5,7 +5,7 @@
 //       [&] { return SecondsEach(200, [&] { Must(stream->Launch(...)); }); },
 //       [&] { return SecondsEach(200, [&] { cuLaunchKernel(...); }); });
 //   Report({.work = "One launch", .ours = ours, .beside = "cuLaunchKernel",
-//           .peer = bare, .at_most = 1.03});
+//           .baseline = bare, .at_most = 1.03});
 
 #ifndef STREAM_EXECUTOR_BENCHMARKS_MEASURE_MEASURE_H_
 #define STREAM_EXECUTOR_BENCHMARKS_MEASURE_MEASURE_H_
@@ -81,9 +81,10 @@ struct Result {
   std::string work = {};
   double ours = 0;
   std::string beside = {};
-  std::optional<double> peer = {};
+  std::optional<double> baseline = {};
   std::string unit = "s";  // Or "bytes", or the name of what is counted.
-  // The target, if any: for ours / peer, for peer / ours, or for ours.
+  // The target, if any. These bound, in turn, ours / baseline, baseline / ours,
+  // and ours itself.
   std::optional<double> at_most = {};
   std::optional<double> times_faster = {};
   std::optional<double> limit = {};

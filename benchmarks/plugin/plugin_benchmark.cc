@@ -64,7 +64,7 @@ void MeasureLaunch() {
       {.work = "One launch of 4 arguments into a plugin that ignores it",
        .ours = abi,
        .beside = "a C++ backend that does",
-       .peer = method});
+       .baseline = method});
   measure::Report({.work = "What the plugin ABI adds to a launch",
                    .ours = abi - method,
                    .limit = 20e-9});

@@ -1,6 +1,6 @@
-"""Times how long Python takes to queue a launch, in turns with its peers.
+"""Times how long Python takes to queue a launch, in turns with its baselines.
 
-On the host the peer is a ctypes call of an empty function. On CUDA the peers are CuPy's and
+On the host the baseline is a ctypes call of an empty function. On CUDA the baselines are CuPy's and
 Triton's launches of an empty kernel. All take two arrays, a float and an int.
 
     STREAMEXEC_PLATFORM=host python launches.py
@@ -24,7 +24,7 @@ SE_KERNEL(empty, SE_GLOBAL float* x, SE_GLOBAL float* y, float a, int n) {}"""
 Ways = dict[str, Callable[[], object]]
 
 
-def host_peers(x: se.Array, y: se.Array) -> Ways:
+def host_baselines(x: se.Array, y: se.Array) -> Ways:
     with tempfile.NamedTemporaryFile(suffix=".so") as library:
         command = ["cc", "-xc", "-O2", "-shared", "-fPIC", "-", "-o", library.name]
         subprocess.run(
@@ -37,7 +37,7 @@ def host_peers(x: se.Array, y: se.Array) -> Ways:
     return {"ctypes": lambda: empty(first, second, 2.0, 1000)}
 
 
-def cuda_peers(kernel: se.Kernel) -> Ways:
+def cuda_baselines(kernel: se.Kernel) -> Ways:
     import cupy
     import torch
     import triton
@@ -63,7 +63,7 @@ def main() -> None:
     stream, kernel = device.stream(), device.load(source=SOURCE).kernel("empty")
     x, y = device.empty(1000, np.float32), device.empty(1000, np.float32)
     ways: Ways = {"streamexec": lambda: stream.launch(kernel, 1, 128, x, y, 2.0, 1000)}
-    ways |= cuda_peers(kernel) if device.platform == "cuda" else host_peers(x, y)
+    ways |= cuda_baselines(kernel) if device.platform == "cuda" else host_baselines(x, y)
     ways["an empty call"] = lambda: None
     times: dict[str, list[float]] = {name: [] for name in ways}
     for _ in range(ROUNDS):
@@ -78,8 +78,10 @@ def main() -> None:
     nanos = {name: statistics.median(each) - loop for name, each in times.items()}
     ours = {name: nanos.pop(name) for name in list(nanos) if name.startswith("streamexec")}
     for name, own in ours.items():
-        for peer, theirs in nanos.items():
-            print(f"{name}: {own:.0f} ns, {own / theirs:.2f} times the {theirs:.0f} ns of {peer}")
+        for baseline, theirs in nanos.items():
+            print(
+                f"{name}: {own:.0f} ns, {own / theirs:.2f} times the {theirs:.0f} ns of {baseline}"
+            )
 
 
 if __name__ == "__main__":

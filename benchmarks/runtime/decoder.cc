@@ -159,7 +159,7 @@ void MeasureSteps(StreamExecutor& executor, Cublas* cublas) {
   Report({.work = work,
           .ours = growing,
           .beside = "a fixed length",
-          .peer = fixed,
+          .baseline = fixed,
           .at_most = 1.15});
   Report({.work = "Graphs instantiated for those lengths",
           .ours = static_cast<double>(
@@ -182,7 +182,7 @@ void MeasureSteps(StreamExecutor& executor, Cublas* cublas) {
   Report({.work = work,
           .ours = ours,
           .beside = "the same calls one by one on the bare driver",
-          .peer = one_by_one,
+          .baseline = one_by_one,
           .at_most = 1});
 }
 

@@ -115,12 +115,12 @@ void MeasurePreparing(StreamExecutor& executor) {
     Report({.work = "Time" + what,
             .ours = many,
             .beside = "10,000",
-            .peer = few,
+            .baseline = few,
             .at_most = 25});
     Report({.work = "Peak C++ heap" + what,
             .ours = PeakBytesToPrepare(*stream, shape, kMany),
             .beside = "10,000",
-            .peer = PeakBytesToPrepare(*stream, shape, kFew),
+            .baseline = PeakBytesToPrepare(*stream, shape, kFew),
             .unit = "bytes",
             .at_most = 12});
   }

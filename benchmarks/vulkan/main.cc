@@ -118,7 +118,7 @@ class Contest {
     Report({.work = work + way_,
             .ours = ours,
             .beside = "Vulkan " + how,
-            .peer = theirs,
+            .baseline = theirs,
             .at_most = at_most});
   }
 

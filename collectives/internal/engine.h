@@ -15,8 +15,9 @@
 
 namespace stream_executor::inline v1::internal {
 
-// A checked collective. Memory that this rank doesn't use is empty, the peer of
-// an empty half of a SendReceive is kNobody, and what isn't reduced is bytes.
+// A checked collective. Memory that this rank doesn't use is empty. If a
+// SendReceive sends or receives no bytes, its `to` or `from` is kNobody. Data
+// that isn't reduced has the type of bytes.
 struct Operation : Collective {
   DeviceMemoryBase source = {};
   DeviceMemoryBase destination = {};

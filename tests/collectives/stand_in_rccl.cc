@@ -1,7 +1,7 @@
 // A stand-in for RCCL on the simulated AMD device, whose memory the host can
 // read. Up to two ranks exchange messages through a mapped file. As RCCL's
-// kernels do, a collective holds up its stream until the peer takes part or the
-// communicator is aborted.
+// kernels do, a collective holds up its stream until the other rank takes part
+// or the communicator is aborted.
 
 #include <fcntl.h>
 #include <hip/hip_runtime_api.h>

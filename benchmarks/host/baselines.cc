@@ -1,4 +1,4 @@
-#include "stream_executor/benchmarks/host/peers.h"
+#include "stream_executor/benchmarks/host/baselines.h"
 
 #include <oneapi/tbb/flow_graph.h>
 #include <oneapi/tbb/parallel_for.h>

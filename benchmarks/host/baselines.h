@@ -1,7 +1,7 @@
-// The host's peers, written by hand and compiled at -O3: OpenMP and oneTBB.
+// The host's baselines, written by hand and compiled at -O3: OpenMP and oneTBB.
 
-#ifndef STREAM_EXECUTOR_BENCHMARKS_HOST_PEERS_H_
-#define STREAM_EXECUTOR_BENCHMARKS_HOST_PEERS_H_
+#ifndef STREAM_EXECUTOR_BENCHMARKS_HOST_BASELINES_H_
+#define STREAM_EXECUTOR_BENCHMARKS_HOST_BASELINES_H_
 
 #include <cstddef>
 #include <functional>
@@ -23,4 +23,4 @@ std::function<void()> TbbChains(int* values, size_t width, size_t chains,
 
 }  // namespace stream_executor::inline v1::measure
 
-#endif  // STREAM_EXECUTOR_BENCHMARKS_HOST_PEERS_H_
+#endif  // STREAM_EXECUTOR_BENCHMARKS_HOST_BASELINES_H_
