@@ -12,7 +12,8 @@ namespace {
 using Slice = BufferAllocation::Slice;
 constexpr uint64_t kRest = BufferAllocation::kRest;
 
-// Where `memory` has the bytes, sets `size` to their number.
+// Whether `memory` has `size` bytes at `offset`. If so, a `size` of kRest is
+// replaced by the number of bytes that remain.
 bool Fits(const DeviceMemoryBase& memory, uint64_t offset, uint64_t& size) {
   if (offset > memory.size()) return false;
   if (size == kRest) size = memory.size() - offset;

@@ -34,7 +34,8 @@ absl::Status Replace(const ExecuteParams& params, const char* name,
   return absl::OkStatus();
 }
 
-// Puts a launch's arguments in a scratch that has room for them.
+// Puts a launch's arguments in an ArgumentScratch, which must have room for
+// them.
 class ArgumentWriter {
  public:
   ArgumentWriter(const ExecuteParams& params, ArgumentScratch& scratch)

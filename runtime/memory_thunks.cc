@@ -15,7 +15,7 @@ namespace {
 
 using Slice = BufferAllocation::Slice;
 
-// Unless it depends on a scalar, or on a symbol's size.
+// The slice's size, unless that depends on a scalar or on a symbol's size.
 std::optional<uint64_t> KnownSize(const Slice& slice) {
   const uint64_t size = slice.window() ? slice.window()->size : slice.size();
   if (size == BufferAllocation::kRest) return std::nullopt;
@@ -43,7 +43,7 @@ std::string_view BytesOf(const ScalarValue& value) {
 // few bytes.
 constexpr size_t kMaxShortPeriod = 64;
 
-// The shortest start of a pattern that it is repetitions of.
+// The shortest prefix whose repetition gives the pattern: "ab" for "ababab".
 std::string_view PeriodOf(const ScalarValue& pattern) {
   const std::string_view bytes = BytesOf(pattern);
   for (size_t period = 1; period <= bytes.size() / 2; ++period) {

@@ -173,7 +173,7 @@ se_status se_encode_tensor_map(se_device device, void* address,
 
 /* Either `bytes` and `size`, or `path`. */
 typedef struct se_image {
-  const char* format; /* A plan's key, such as "ptx". Null tells it itself. */
+  const char* format; /* A plan's key, such as "ptx". Null detects it. */
   const void* bytes;
   size_t size;
   const char* path;
@@ -187,7 +187,7 @@ typedef struct se_image {
 /* As HostFunction: plain CPU code, declared as a kernel. */
 typedef struct se_host_function {
   const char* name;
-  const char* parameters; /* Parted by commas: "f32*, f32, i32". */
+  const char* parameters; /* Between commas: "f32*, f32, i32". */
   uint64_t convention;    /* SE_CALL_... */
   void (*address)(void);  /* Null looks it up in the host image. */
 } se_host_function;

@@ -1,7 +1,7 @@
-// Captures users' thunks for one stream's recordings, and can remember what it
-// captured. A thunk is then called once for all the ways that a tuner tries,
-// and not again when its buffers return to addresses that they had lately, as a
-// framework's outputs do. Thread-compatible.
+// Captures users' thunks for one stream's recordings, and remembers each
+// capture by the thunk's inputs. So a thunk is captured once for all the ways
+// that a tuner tries. Nor is it captured again when its buffers return to
+// recent addresses, as a framework's outputs do. Thread-compatible.
 
 #ifndef STREAM_EXECUTOR_RUNTIME_INTERNAL_CAPTURE_CACHE_H_
 #define STREAM_EXECUTOR_RUNTIME_INTERNAL_CAPTURE_CACHE_H_
@@ -38,7 +38,8 @@ class CaptureCache {
     std::shared_ptr<CapturedWork> work;
   };
 
-  // These set and use inputs_. Find gives null if the thunk must be called.
+  // Find sets inputs_, and gives null if the thunk must be captured. Remember
+  // then stores the new capture under those inputs.
   absl::StatusOr<std::shared_ptr<CapturedWork>> Find(
       const Step& step, const ExecuteParams& params);
   void Remember(const Step& step, const CommandBuffer& commands,

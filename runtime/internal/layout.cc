@@ -15,7 +15,7 @@ constexpr uint64_t kTooManyBytes = uint64_t{1} << 62;
 // A packing that overshoots is tried again with half the allowance.
 constexpr int kMaxPackings = 4;
 
-// Gives `size` bytes at the top of `packing`.
+// Adds `size` bytes at the end of `packing`, and returns their offset.
 uint64_t Extend(Packing& packing, uint64_t size) {
   const uint64_t end =
       packing.bytes + std::min(size, kTooManyBytes) + kScratchAlignment - 1;
@@ -55,6 +55,9 @@ Packing AllApart(absl::Span<const MovableValue> values) {
   return packing;
 }
 
+// Starts from the smallest packing, and replaces it with a larger one if that
+// shortens the critical path and stays within `extra_memory`. The ideal, which
+// no packing can beat, is the critical path when no values share memory.
 Packing ChoosePacking(const LoadedProgram& loaded,
                       absl::Span<const MovableValue> values,
                       std::optional<uint64_t> extra_memory) {
@@ -108,7 +111,8 @@ Layout::Layout(const Program& program, absl::Span<const MovableValue> values,
   std::ranges::sort(all, {}, [](const auto& entry) {
     return std::tuple(entry.first, entry.second.allocation, entry.second.begin);
   });
-  // A step's ranges that overlap are of one value.
+  // Merge a step's ranges that overlap. They belong to one value, so they have
+  // moved together.
   for (const auto& [step, range] : all) {
     if (starts_.size() > step &&
         ranges_.back().allocation == range.allocation &&

@@ -23,7 +23,8 @@ class Layout {
          const Packing& packing);
 
   uint64_t bytes() const { return bytes_; }
-  // Sorted, and apart. A workspace is last, as MovableValue::kWorkspace.
+  // The ranges are sorted, and don't overlap. If the step has a workspace, that
+  // is the last, and its allocation is MovableValue::kWorkspace.
   absl::Span<const MovedRange> RangesOf(uint32_t step) const {
     if (starts_.empty()) return {};
     return {ranges_.data() + starts_[step], starts_[step + 1] - starts_[step]};
@@ -31,7 +32,7 @@ class Layout {
 
  private:
   uint64_t bytes_ = 0;
-  std::vector<size_t> starts_;  // By step.
+  std::vector<size_t> starts_;  // By step: its first index in ranges_.
   std::vector<MovedRange> ranges_;
 };
 

@@ -47,7 +47,9 @@ absl::StatusOr<std::shared_ptr<const LoadedProgram>> LoadedProgram::Load(
   return loaded;
 }
 
-// Without state, a module loses nothing by being loaded again for overlap.
+// A run with overlap needs its modules loaded with that option. A stateless
+// module can be loaded again for that, but a stateful one would get separate
+// globals.
 bool LoadedProgram::Adopts(const DeclaredModule& module,
                            const LoadOptions& options) const {
   return module.executor == &executor_ &&
@@ -78,8 +80,8 @@ absl::Status LoadedProgram::LoadModules(const LoadOptions& options) {
   return status;
 }
 
-// One compile then serves all of a module's templates, and they share its
-// globals.
+// Loads a source module again, with all the template kernels that the thunks
+// name. They then cost one compile, and share the module's globals.
 absl::Status LoadedProgram::InstantiateTemplates(const LoadOptions& options) {
   std::map<uint32_t, std::set<std::string>> templates;  // By module.
   for (const Step& step : program_->steps()) {
@@ -165,7 +167,7 @@ absl::Status LoadedProgram::FindMutableModules() {
       const auto memory = executor_.GetUntypedSymbol(name, module);
       return memory.ok() && constants.contains(memory->address());
     };
-    // A stateful module that lists no globals hides its state.
+    // A stateful module that lists no globals has state that we can't see.
     is_mutable_.push_back(info.stateful &&
                           (info.globals.empty() ||
                            !std::ranges::all_of(info.globals, is_constant)));

@@ -14,7 +14,9 @@
 namespace stream_executor::inline v1::internal {
 namespace {
 
-// A step costs 1 for its launch, and as much again for so many bytes.
+// A step's estimated cost is 1 for its launch, plus 1 for each kBytesPerLaunch
+// that it uses. Each loop around it, up to kMaxWeighedLoops, multiplies that by
+// kGuessedTurns.
 constexpr double kBytesPerLaunch = 4 << 20;
 constexpr double kGuessedTurns = 8;
 constexpr int kMaxWeighedLoops = 3;
@@ -49,7 +51,9 @@ void WeighSteps(const Program& program, StepRange range, int loops,
   }
 }
 
-// The first or the last nodes that touch a value.
+// The nodes that touch a value first, or those that touch it last. There are
+// several if they have no order among themselves. Past kMaxEnds, the rest are
+// dropped and `are_many` is set.
 struct Ends {
   void Add(uint32_t node) {
     if (std::ranges::count(nodes, node) != 0) return;
@@ -65,8 +69,8 @@ struct Ends {
 struct Hole {
   uint64_t size = 0;
   Ends users = {};
-  double ready = 0;
-  uint32_t body = 0;
+  double ready = 0;   // When those users should have finished.
+  uint32_t body = 0;  // The users', as in Timeline::body.
 };
 
 // What it costs to put a value in a hole: nothing, if its steps already follow
@@ -74,6 +78,10 @@ struct Hole {
 // delay.
 enum class Price : uint8_t { kNothing, kAnEdge, kADelay };
 
+// Works as an allocator does, through the steps in program order. It places
+// each value at its first step, and frees it after its last, which leaves a
+// hole. A value takes the cheapest holes that have room. Where the holes would
+// cost too much, the block grows instead, for as long as the allowance lasts.
 class Packer {
  public:
   Packer(absl::Span<const MovableValue> values, const Timeline& timeline,
@@ -107,6 +115,7 @@ class Packer {
 
  private:
   using Holes = std::map<uint64_t, Hole>;
+  // A hole, with its price for the value that is being placed.
   struct Offer {
     uint64_t offset;
     uint64_t size;
@@ -124,7 +133,8 @@ class Packer {
     return start_[node] + timeline_.cost[node];
   }
 
-  // Beyond the reach of `ancestors` it is a guess.
+  // Whether `later` already depends on `earlier`. For nodes too far apart for
+  // `ancestors`, it guesses from their times.
   bool Precedes(uint32_t earlier, uint32_t later) const {
     if (earlier > later) return false;
     return later - earlier < Timeline::kReach
@@ -161,7 +171,8 @@ class Packer {
                : Price::kADelay;
   }
 
-  // Lists holes near the latest to be freed, and the last one.
+  // Fills offers_. Where the holes are too many to scan, it takes those around
+  // the one that was freed last, and the one at the highest offset.
   void ListOffers(const Ends& firsts, double deadline) {
     offers_.clear();
     const auto add = [&](const Holes::value_type& entry) {
@@ -178,8 +189,9 @@ class Packer {
     if (hole != holes_.end()) add(*holes_.rbegin());
   }
 
-  // Among runs of neighbouring offers up to a price, the smallest that has
-  // room. If none has, the run at the top of the memory, which then must grow.
+  // Joins adjacent offers that cost at most `price`, and gives the offset of
+  // the smallest such range with room for `size`. If none has room, it gives a
+  // place at the end of the block, which must then grow.
   uint64_t BestFit(uint64_t size, Price price) const {
     uint64_t best = packing_.bytes;
     uint64_t best_size = UINT64_MAX;
@@ -202,7 +214,8 @@ class Packer {
     return best;
   }
 
-  // The offers that are ready first, of those that have room.
+  // Of the ranges of adjacent offers with room for `size`, the offset of the
+  // one that is ready first.
   std::optional<uint64_t> SoonestFit(uint64_t size) const {
     std::optional<uint64_t> best;
     double soonest = std::numeric_limits<double>::infinity();
@@ -223,6 +236,8 @@ class Packer {
     return best;
   }
 
+  // The value's offset, or nothing to leave it in the caller's buffer. Only
+  // growth beyond what the tightest choice needs is charged to the allowance.
   std::optional<uint64_t> Choose(const MovableValue& value, uint64_t size) {
     const auto growth = [&](uint64_t offset) {
       return std::max(offset + size, packing_.bytes) - packing_.bytes;
@@ -247,7 +262,9 @@ class Packer {
     if (value.is_in_callers_buffer && is_tight_) return;
     const uint64_t size = SizeOf(value);
     const Ends firsts = EndsOf(value, /*last=*/false);
-    // The time of a library's call is too uncertain to use up its slack.
+    // A large value may delay its first steps if the critical path stays the
+    // same. A workspace may not, since the time of a library's call is too
+    // uncertain.
     const bool may_be_late =
         size > kSmallValue && value.allocation != MovableValue::kWorkspace;
     double deadline = std::numeric_limits<double>::infinity();
@@ -283,7 +300,8 @@ class Packer {
           std::max(hole.ready, Finish(timeline_.node_of_step[touch.step]));
     latest_freed_ = packing_.offsets[index] - value.begin % kScratchAlignment;
     const auto added = holes_.emplace(latest_freed_, std::move(hole)).first;
-    // Apart, holes have their own prices. Too many couldn't all be scanned.
+    // Adjacent holes stay separate, since each has its own price. They are
+    // merged only when there are too many to scan.
     if (holes_.size() <= kMaxScannedHoles) return;
     MergeWithNext(added);
     if (added != holes_.begin()) MergeWithNext(std::prev(added));

@@ -17,7 +17,7 @@
 
 namespace stream_executor::inline v1::internal {
 
-// A value keeps its offset in its allocation, modulo this.
+// A moved value keeps its offset modulo this, and so its alignment.
 inline constexpr uint64_t kScratchAlignment = 256;
 
 // An estimate of when each step runs, with all bodies inlined.
@@ -33,7 +33,7 @@ struct Timeline {
   std::vector<double> cost;
   std::vector<double> earliest_start;
   std::vector<double> latest_start;  // That doesn't lengthen the critical path.
-  std::vector<uint32_t> body;        // The first step of its loop or branch.
+  std::vector<uint32_t> body;  // The first step of the body that it is in.
   std::vector<std::bitset<kReach>> ancestors;  // Bit k is the node k before it.
   std::vector<uint32_t> node_of_step;
 };

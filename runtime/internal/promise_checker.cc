@@ -10,10 +10,12 @@
 namespace stream_executor::inline v1::internal {
 namespace {
 
-// As an index, neither leads far from its array. As a float, the second is NaN.
+// The two patterns of poison. As integers they are 0 and -1, so a kernel that
+// indexes with them stays near its array. As a float, the second is NaN.
 constexpr char kZeros = '\0';
 constexpr char kOnes = '\xff';
-// For a step that runs only once. So many such bytes in a row aren't a result.
+// The poison for a step that can't run twice. If kUnlikelyBytes of it remain in
+// a row, the step is taken not to have written them.
 constexpr char kUnlikely = '\xa5';
 constexpr size_t kUnlikelyBytes = 16;
 // A kernel's results may vary by themselves, as with atomic sums of floats. So
@@ -167,7 +169,8 @@ absl::Status PromiseChecker::CheckFlag(const Step& step,
   return CheckSomeWritten(flag.Part(0, sizeof(int32_t)));
 }
 
-// All that it changes must be in the slices that it declares.
+// A step can run twice only if all that it changes is in its declared slices,
+// which a Trial restores.
 bool PromiseChecker::CanRepeat(const Step& step) const {
   return (step.command != nullptr || step.uses.capturable) &&
          step.uses.resources.empty() &&

@@ -62,7 +62,8 @@ class PromiseChecker {
   absl::Status ReadsPoison(Trial& trial, size_t output, uint64_t byte) const;
 
   const LoadedProgram& loaded_;
-  // The ends of ranges that are apart, by allocation and first byte.
+  // The scratch that has been written, as ranges that don't overlap. It maps an
+  // allocation and a first byte to the range's end.
   std::map<std::pair<uint32_t, uint64_t>, uint64_t> written_;
 };
 

@@ -40,7 +40,8 @@ class Recording::Recorder final : public CommandSink {
   }
 
  private:
-  // Moves `bodies` past those of the step.
+  // `bodies` points to the graph of the next loop body or side of a branch.
+  // This advances it past those of the step.
   absl::StatusOr<Node> AddStep(uint32_t index, const StepGraph*& bodies) {
     const Step& step = recording_.program_.steps()[index];
     const ProfilerRange shown(step.thunk->label());
@@ -106,11 +107,12 @@ class Recording::Recorder final : public CommandSink {
   Recording& recording_;
   CommandBuffer& commands_;
   Bindings& bindings_;
-  uint32_t step_ = 0;        // That is being added.
+  uint32_t step_ = 0;        // The one that is being added.
   std::vector<Node> after_;  // What the next command follows.
 };
 
-// Gives a step's commands to its nodes, for as long as their kinds agree.
+// Takes a step's commands with their new operands, and updates the recorded
+// nodes in order. It stops if a command is of another kind than its node.
 class Recording::Updater final : public CommandSink {
  public:
   Updater(CommandBuffer& commands, absl::Span<const RecordedNode> nodes,

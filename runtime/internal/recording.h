@@ -1,5 +1,7 @@
-// One stream's command buffers: one for each segment. Thread-compatible, but
-// any thread may ask for the statistics.
+// The command buffers in which one stream has recorded a program: one for each
+// segment (see schedule.h). It knows each step's nodes, so that a step can be
+// updated when its buffers or scalars change. Thread-compatible, but any thread
+// may ask for the statistics.
 
 #ifndef STREAM_EXECUTOR_RUNTIME_INTERNAL_RECORDING_H_
 #define STREAM_EXECUTOR_RUNTIME_INTERNAL_RECORDING_H_
@@ -43,8 +45,9 @@ class Recording {
   // Gives a recorded step's nodes their new operands.
   absl::Status Update(uint32_t step, const ExecuteParams& params,
                       ArgumentScratch& scratch);
-  // Whether an update has needed other nodes than those recorded, as a fill at
-  // another alignment may. The recording is then of no further use.
+  // Whether an update needed other kinds or numbers of nodes than were
+  // recorded. That can happen when a fill's alignment changes. The program must
+  // then be recorded again.
   bool is_outgrown() const { return is_outgrown_; }
 
   void AddStatistics(ExecutableStatistics& sum) const;

@@ -9,8 +9,9 @@
 namespace stream_executor::inline v1::internal {
 namespace {
 
-// The spaces that steps access are the allocations, then the scratch, then
-// the modules' state, then the named resources.
+// Turns each step's uses into accesses for OrderTasks. The spaces are numbered
+// in this order: one for each allocation, one for all scratch, one for each
+// module's globals, and one for each named resource.
 class Analyzer {
  public:
   Analyzer(const LoadedProgram& loaded, const Layout& layout)
@@ -129,7 +130,9 @@ class Analyzer {
         end = loaded_.OwnedMemory(slice.index()).size();
       accesses.push_back({task, slice.index(), slice.offset(), end,
                           access == MemoryAccess::kWrite});
-      // Among themselves, the users of a symbol are ordered by their slices.
+      // A step that uses a symbol counts as reading its module's state. That
+      // orders it with the module's kernels, but not with other such steps,
+      // which their slices order.
       if (const SymbolSpec* symbol = loaded_.MutableSymbol(slice.index()))
         add_whole(first_module_ + symbol->module.index, /*writes=*/false);
     }

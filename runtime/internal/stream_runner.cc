@@ -40,7 +40,7 @@ class CheckSink final : public CommandSink {
   ExecutorState& executor_;
 };
 
-absl::StatusOr<std::shared_ptr<const DeviceMemoryBase>> AllocateOwn(
+absl::StatusOr<std::shared_ptr<const DeviceMemoryBase>> AllocateFromExecutor(
     StreamExecutor& executor, uint64_t bytes) {
   SE_ASSIGN_OR_RETURN(const DeviceMemoryBase memory, executor.Allocate(bytes));
   const auto owner =
@@ -48,7 +48,7 @@ absl::StatusOr<std::shared_ptr<const DeviceMemoryBase>> AllocateOwn(
   return std::shared_ptr<const DeviceMemoryBase>(owner, &**owner);
 }
 
-absl::StatusOr<std::shared_ptr<const DeviceMemoryBase>> AllocateCallers(
+absl::StatusOr<std::shared_ptr<const DeviceMemoryBase>> AllocateFromCaller(
     ScratchAllocator& allocator, Stream& stream, uint64_t bytes) {
   std::shared_ptr<const DeviceMemoryBase> memory;
   SE_RETURN_IF_ERROR(CallUser("its allocator", [&]() -> absl::Status {
@@ -65,7 +65,8 @@ absl::StatusOr<std::shared_ptr<const DeviceMemoryBase>> AllocateCallers(
         absl::StrCat("its allocator gave memory that isn't aligned to ",
                      kScratchAlignment, " bytes"));
   }
-  // The caller's pool knows nothing of our work in flight.
+  // The caller's pool would reuse the memory at once, so the reaper holds it
+  // until the work in flight has finished.
   const ExecutorState& executor = Access::State(*stream.parent());
   return std::shared_ptr<const DeviceMemoryBase>(
       memory.get(),
@@ -114,8 +115,8 @@ absl::Status StreamRunner::AllocateScratch(Stream& stream) {
   const uint64_t bytes = device_.layouts().recorded.bytes();
   ScratchAllocator* allocator = device_.options().scratch_allocator;
   auto memory = allocator != nullptr && bytes != 0
-                    ? AllocateCallers(*allocator, stream, bytes)
-                    : AllocateOwn(*stream.parent(), bytes);
+                    ? AllocateFromCaller(*allocator, stream, bytes)
+                    : AllocateFromExecutor(*stream.parent(), bytes);
   if (!memory.ok()) return Prefixed("the scratch", memory.status());
   scratch_memory_ = *std::move(memory);
   scratch_bytes_.Add(bytes);

@@ -71,14 +71,15 @@ class StreamRunner {
   absl::Status RunChecked(const RunRequest& request)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // Replaces the setup of any other way.
+  // Makes `way` the current one, and drops the setup of the way before it.
   void SwitchTo(const std::shared_ptr<const Way>& way)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Puts the setup that suits `buffers` best at the front of setups_.
   void ChooseSetup(const BufferAllocations& buffers)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  // These find every mistake that the inputs hold, and queue nothing.
+  // These bind the inputs and bring the recording up to date. They report any
+  // mistake in the inputs, and queue nothing.
   absl::Status Prepare(const RunRequest& request, bool may_replay, Ready& ready)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status CheckUnrecorded(Setup& setup)
@@ -88,6 +89,9 @@ class StreamRunner {
   absl::Status Record(Setup& setup) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status Check(uint32_t step, Bindings& bindings)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Before a run on a stream that the caller is capturing: refuses one that
+  // would read a flag back, and has the caller's graph keep our memory and
+  // modules alive.
   absl::Status JoinCapture(const RunRequest& request,
                            const Recording* recording) const;
 
@@ -108,7 +112,7 @@ class StreamRunner {
   Counter runs_;
   Counter in_order_runs_;
 
-  // Apart, so that asking for statistics doesn't wait for a run.
+  // A second mutex, so that asking for statistics doesn't wait for a run.
   mutable absl::Mutex statistics_mutex_ ABSL_ACQUIRED_AFTER(mutex_);
   // The latest to be used comes first. There is one until the way is settled.
   // Changed under both mutexes.

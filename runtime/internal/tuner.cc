@@ -1,6 +1,7 @@
-// A way runs in bursts, whose first run warms it up and isn't timed. In the
-// first round each way has one burst. If others came close to the fastest, a
-// few of them have more bursts, in turns.
+// A burst is this many runs of one way in a row. Its first run is a warm-up,
+// and isn't timed. In the first round each way has one burst. If some came
+// close to the fastest, a second round gives a few of them more bursts, in
+// turns.
 
 #include "stream_executor/runtime/internal/tuner.h"
 
@@ -24,8 +25,10 @@ namespace {
 constexpr size_t kBurst = 4;
 constexpr size_t kRunsOfFinalist = 3 * kBurst;
 constexpr size_t kFinalists = 2;  // Beside the default.
+// A way is close if it takes at most this many times as long as the fastest.
 constexpr double kCloseRatio = 1.04;
-// A smaller gain over the default may be noise.
+// To replace the default, a way must take less than this share of its time. A
+// smaller gain may be noise.
 constexpr double kNeededRatio = 0.99;
 
 }  // namespace
@@ -40,7 +43,8 @@ absl::Duration Tuner::Candidate::Median() const {
 Tuner::Tuner(const LoadedProgram& loaded, const Layout& layout,
              const ExecutableOptions& options)
     : chosen_(DefaultWay(loaded, layout, options)), wanted_runs_(kBurst) {
-  // The checker runs all ways alike.
+  // The checker runs command buffers as plain launches, so the ways wouldn't
+  // differ.
   if (!options.tune || Access::State(loaded.executor()).is_checked) return;
   key_ = TuningKey(loaded, *chosen_);
   WayMaker maker(loaded, *chosen_, options);
@@ -133,7 +137,7 @@ void Tuner::Advance() {
     if (const auto time = timing.timer->Elapsed(); time.ok())
       Find(*timing.way)->times.push_back(*time);
   }
-  NoteTimes();
+  CopyTimesToReport();
   std::ranges::stable_sort(candidates_.begin() + 1, candidates_.end(), {},
                            &Candidate::Median);
   if (wanted_runs_ == kRunsOfFinalist || report_.timed.empty()) return Finish();
@@ -151,7 +155,7 @@ void Tuner::Advance() {
   if (close < 2) Finish();
 }
 
-void Tuner::NoteTimes() {
+void Tuner::CopyTimesToReport() {
   for (const Candidate& candidate : candidates_) {
     if (candidate.times.empty()) continue;
     std::erase_if(report_.timed, [&](const TuningReport::Way& way) {

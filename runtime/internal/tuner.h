@@ -56,13 +56,14 @@ class Tuner {
     std::unique_ptr<Event> stopped;
   };
 
-  // The one that has had the fewest bursts. Null once each has had its runs.
+  // The candidate with the fewest complete bursts (see tuner.cc). Null once
+  // each has had this round's runs.
   Candidate* NextInLine() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Null if the way is no longer a candidate.
   Candidate* Find(const Way& way) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   // Reads the timers of finished runs, and ends a round that is complete.
   void Advance() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void NoteTimes() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void CopyTimesToReport() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   void Finish() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   ContentHash key_;

@@ -1,5 +1,7 @@
-// Each body is walked once, with a map from ranges of bytes to the definitions
-// that they hold. Definitions that one access may read are united.
+// Each access creates a definition, which stands for the contents of its bytes
+// from then on. The walk through a body keeps a map from ranges of bytes to
+// their current definitions. An access that may read is united with the
+// definitions that it finds there. Each united set is one value.
 //
 // Two kinds of definition stand for others, and are united with those only if
 // something reads them. An incoming one is what a range held when its body
@@ -34,6 +36,8 @@ class ValueFinder {
   std::vector<MovableValue> Find() && {
     Body all = {.steps = program_.all_steps(), .is_outermost = true};
     Walk(all, all.steps);
+    // What the caller's buffers hold after the run, and what the run reads of
+    // their earlier contents, can't move.
     std::vector<uint32_t> fixed;
     for (const auto& [start, held] : all.held) {
       if (program_.IsOwn(start.first)) continue;
@@ -73,7 +77,8 @@ class ValueFinder {
     ByteRange range;
   };
 
-  bool Follows(uint32_t allocation) const {
+  // Whether the allocation can hold values that move.
+  bool IsTracked(uint32_t allocation) const {
     const BufferKind kind = program_.Declared(allocation).kind;
     return kind == BufferKind::kScratch ||
            (kind == BufferKind::kBound &&
@@ -112,7 +117,8 @@ class ValueFinder {
     }
   }
 
-  // Has `range` hold `definition`, and gives what it held.
+  // Makes `definition` the current one for `range`, and returns those that it
+  // replaces.
   std::vector<uint32_t> Replace(Body& body, const ByteRange& range,
                                 uint32_t definition) {
     const uint32_t allocation = range.allocation;
@@ -158,7 +164,7 @@ class ValueFinder {
     const std::vector<bool> overwrites = FindOverwrites(step);
     for (size_t i = 0; i < overwrites.size(); ++i) {
       const BufferAllocation::Slice& slice = step.uses.buffers[i].slice;
-      if (slice.size() == 0 || !Follows(slice.index())) continue;
+      if (slice.size() == 0 || !IsTracked(slice.index())) continue;
       const Use use = {Define(index, index), index, RangeOf(slice)};
       uses_.push_back(use);
       if (overwrites[i]) {
@@ -169,13 +175,14 @@ class ValueFinder {
     }
   }
 
-  // By use: whether it ends the life of what its slice held.
+  // By use: whether it replaces all of its slice without reading it. A use that
+  // overlaps another of the same step never counts.
   std::vector<bool> FindOverwrites(const Step& step) const {
     const std::vector<BufferUse>& uses = step.uses.buffers;
     std::vector<bool> overwrites(uses.size());
     std::vector<size_t> order;
     for (size_t i = 0; i < uses.size(); ++i) {
-      if (uses[i].slice.size() == 0 || !Follows(uses[i].slice.index()))
+      if (uses[i].slice.size() == 0 || !IsTracked(uses[i].slice.index()))
         continue;
       overwrites[i] = !uses[i].slice.window() &&
                       (uses[i].overwrites || FillsOrCopiesAll(step, uses[i]));
@@ -223,12 +230,13 @@ class ValueFinder {
       // The flag is read after each turn too, from the same place.
       Body& turn = bodies[0];
       const BufferAllocation::Slice& flag = step.control->flag();
-      if (Follows(flag.index())) {
+      if (IsTracked(flag.index())) {
         const uint32_t reader = Define(index, step.end - 1);
         ReadAs(outer, RangeOf(flag), reader);
         ReadAs(turn, RangeOf(flag), reader);
       }
-      // The list grows meanwhile.
+      // What a turn reads on entry may come from the end of the turn before.
+      // ReadAs can add to the list, so this loop uses an index.
       for (size_t i = 0; i < turn.read_incoming.size(); ++i) {
         const auto [reader, range] = turn.read_incoming[i];
         ReadAs(turn, range, reader);

@@ -20,7 +20,7 @@
 namespace stream_executor::inline v1::internal {
 
 struct MovableValue {
-  // As an allocation: the workspace of the value's one step.
+  // In place of an allocation's index, this marks a step's workspace.
   static constexpr uint32_t kWorkspace = UINT32_MAX;
 
   struct Touch {

@@ -80,6 +80,7 @@ class FormLoader {
       if (!handles[i].ok()) continue;
       ScopedModuleHandle module(&executor_, *handles[i]);
       const auto info = executor_.GetModuleInfo(module.get());
+      // Overlap rewrites PTX, so it would leave a cubin's kernels unchanged.
       if (info.ok() && !info->stateful &&
           (form.empty() || !info->chosen.starts_with("cubin")))
         others.emplace(modules_[i], std::move(module));

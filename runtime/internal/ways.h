@@ -50,6 +50,7 @@ class WayMaker {
     std::string_view form = {};  // Of overlap. Empty for none.
   };
 
+  // `usual` is the result of DefaultWay.
   WayMaker(const LoadedProgram& loaded, const Way& usual,
            const ExecutableOptions& options);
 

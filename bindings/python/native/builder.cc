@@ -61,45 +61,49 @@ class Builder {
       Raise("ArgumentError", "buffer '", name,
             "' needs nbytes, or a shape and a dtype, or initial values");
     if (element == nullptr)
-      return Declared(
-          spec_.AddAllocation(Claim(std::move(name)), size, std::move(info)));
+      return NewBufferObject(spec_.AddAllocation(ClaimName(std::move(name)),
+                                                 size, std::move(info)));
     const ArrayType type = {element, *lengths};
     if (size != kRest && size != type.ByteSize())
       Raise("ArgumentError", "buffer '", name, "' has ", size,
             " bytes, which isn't the size of ", type.ToString());
     SetType(type, info);
-    return Declared(spec_.AddAllocation(Claim(std::move(name)), type.ByteSize(),
-                                        std::move(info)),
-                    type);
+    return NewBufferObject(
+        spec_.AddAllocation(ClaimName(std::move(name)), type.ByteSize(),
+                            std::move(info)),
+        type);
   }
 
   BufferObject AddConstant(std::string name, nb::handle values) {
     const HostArray array = HostArray::From(values, nullptr, /*keep=*/true);
     BufferInfo info = {.initial = ContentsOfArray(array)};
     SetType(array.type, info);
-    return Declared(spec_.AddConstant(Claim(std::move(name)),
-                                      array.type.ByteSize(), std::move(info)),
-                    array.type);
+    return NewBufferObject(
+        spec_.AddConstant(ClaimName(std::move(name)), array.type.ByteSize(),
+                          std::move(info)),
+        array.type);
   }
 
   BufferObject AddScratch(nb::handle nbytes) {
     CheckOpen();
-    return Declared(spec_.AddScratch("", SizeFrom(nbytes, "nbytes")));
+    return NewBufferObject(spec_.AddScratch("", SizeFrom(nbytes, "nbytes")));
   }
 
   BufferObject AddSymbol(ModuleObject& module, const std::string& name,
                          nb::handle initial, bool constant) {
     SymbolSpec symbol = {
-        .module = Adopt(module), .symbol = name, .constant = constant};
+        .module = AddModule(module), .symbol = name, .constant = constant};
     if (!initial.is_none()) symbol.contents = HostArray::From(initial).bytes();
-    // Two modules may each have a global of one name.
-    return Declared(spec_.AddSymbol(names_.contains(name) ? "" : Claim(name),
-                                    std::move(symbol)));
+    // Two modules may each have a global of one name. If the name is taken,
+    // this buffer goes without one.
+    return NewBufferObject(spec_.AddSymbol(
+        names_.contains(name) ? "" : ClaimName(name), std::move(symbol)));
   }
 
   ScalarObject AddScalar(std::string name, nb::handle default_value) {
-    const ScalarValue value = Typed(default_value, "a scalar's default");
-    return {id_, name, spec_.AddScalar(Claim(name), value), value};
+    const ScalarValue value =
+        RequireTypedValue(default_value, "a scalar's default");
+    return {id_, name, spec_.AddScalar(ClaimName(name), value), value};
   }
 
   void AddLaunch(KernelObject& kernel, nb::handle grid, nb::handle block,
@@ -136,23 +140,25 @@ class Builder {
               : ArgumentFrom(objects[i], Argument(kernel, i, parameter)));
     }
     auto thunk = std::make_unique<KernelThunk>(
-        Adopt(*kernel.module), kernel.kernel->name(), dims,
+        AddModule(*kernel.module), kernel.kernel->name(), dims,
         std::move(arguments), std::move(label));
     thunk->SetScalarDimensions(scalars);
     Add(std::move(thunk));
   }
 
   void AddCopy(nb::handle source, nb::handle destination, std::string label) {
-    Add(std::make_unique<CopyThunk>(Own(source).slice, Own(destination).slice,
+    Add(std::make_unique<CopyThunk>(OwnBuffer(source).slice,
+                                    OwnBuffer(destination).slice,
                                     std::move(label)));
   }
 
   void AddFill(nb::handle destination, nb::handle value, std::string label) {
-    const BufferObject& buffer = Own(destination);
-    ScalarValue pattern = Typed(value, "a fill's value");
+    const BufferObject& buffer = OwnBuffer(destination);
+    ScalarValue pattern = RequireTypedValue(value, "a fill's value");
     if (buffer.dtype != nullptr && !nb::isinstance<nb::bytes>(value))
-      pattern = Typed(HostArray::From(value, buffer.dtype).object[nb::tuple()],
-                      "a fill's value");
+      pattern = RequireTypedValue(
+          HostArray::From(value, buffer.dtype).object[nb::tuple()],
+          "a fill's value");
     Add(std::make_unique<FillThunk>(buffer.slice, std::move(pattern),
                                     std::move(label)));
   }
@@ -179,27 +185,27 @@ class Builder {
   void Open(BodyKind kind, nb::handle flag) {
     CheckOpen();
     if (kind != BodyKind::kOtherwise) {
-      AddLastBranch();
-    } else if (!open_.back().last_branch) {
+      AddPendingBranch();
+    } else if (!open_.back().pending_branch) {
       Raise("StateError",
             "otherwise() must directly follow the end of a branch");
     }
     open_.push_back({kind, kind == BodyKind::kOtherwise
                                ? BufferAllocation::Slice()
-                               : Own(flag).slice});
+                               : OwnBuffer(flag).slice});
   }
 
   void Close() {
     if (open_.size() < 2) Raise("StateError", "no loop or branch is open");
-    AddLastBranch();
+    AddPendingBranch();
     Body body = std::move(open_.back());
     open_.pop_back();
     if (body.kind == BodyKind::kLoop) {
       Add(std::make_unique<WhileThunk>(body.flag, std::move(body.thunks)));
     } else if (body.kind == BodyKind::kBranch) {
-      open_.back().last_branch = std::make_unique<Body>(std::move(body));
+      open_.back().pending_branch = std::make_unique<Body>(std::move(body));
     } else {
-      AddLastBranch(std::move(body.thunks));
+      AddPendingBranch(std::move(body.thunks));
     }
   }
 
@@ -207,7 +213,7 @@ class Builder {
     CheckOpen();
     if (open_.size() > 1)
       Raise("StateError", "a loop or a branch is still open");
-    AddLastBranch();
+    AddPendingBranch();
     spec_.thunks = std::move(open_.back().thunks);
     open_.clear();
     auto executable =
@@ -226,15 +232,16 @@ class Builder {
     BodyKind kind = BodyKind::kLoop;
     BufferAllocation::Slice flag = {};
     ThunkSequence thunks = {};
-    std::unique_ptr<Body> last_branch =
-        nullptr;  // It may still get an otherwise().
+    // A branch that has just ended. It becomes a thunk only at the next step,
+    // since an otherwise() may follow.
+    std::unique_ptr<Body> pending_branch = nullptr;
   };
 
   void CheckOpen() const {
     if (open_.empty()) Raise("StateError", "a Builder builds only once");
   }
 
-  std::string Claim(std::string name) {
+  std::string ClaimName(std::string name) {
     CheckOpen();
     if (name.empty() || !names_.insert(name).second)
       Raise("ArgumentError", "the name '", name,
@@ -242,13 +249,14 @@ class Builder {
     return name;
   }
 
-  BufferObject Declared(const BufferAllocation& allocation,
-                        const std::optional<ArrayType>& type = {}) const {
+  BufferObject NewBufferObject(
+      const BufferAllocation& allocation,
+      const std::optional<ArrayType>& type = {}) const {
     if (!type) return {id_, allocation, allocation};
     return {id_, allocation, allocation, type->dtype, type->shape};
   }
 
-  ModuleId Adopt(ModuleObject& module) {
+  ModuleId AddModule(ModuleObject& module) {
     CheckOpen();
     const ModuleId id = spec_.AddLoadedModule("", module.device->executor,
                                               module.handle.get(), module.spec);
@@ -257,7 +265,8 @@ class Builder {
     return id;
   }
 
-  const BufferObject& Own(nb::handle object) const {
+  // These two raise an error for a buffer or scalar of another Builder.
+  const BufferObject& OwnBuffer(nb::handle object) const {
     if (!nb::isinstance<BufferObject>(object))
       Raise("ArgumentTypeError", "expected a Buffer of the Builder, but got ",
             TypeName(object));
@@ -282,11 +291,12 @@ class Builder {
             "expected read(), write() or overwrite() of a Buffer, but got ",
             TypeName(object));
     const auto& use = nb::cast<const Use&>(object);
-    const BufferObject& buffer = Own(use.memory);
+    const BufferObject& buffer = OwnBuffer(use.memory);
     return {{buffer.slice, use.access, use.overwrites}, buffer};
   }
 
-  static ScalarValue Typed(nb::handle object, std::string_view what) {
+  static ScalarValue RequireTypedValue(nb::handle object,
+                                       std::string_view what) {
     const std::optional<ScalarValue> value = TypedValue(object);
     if (!value)
       Raise("ArgumentTypeError", what, " must be a number or bytes, not ",
@@ -294,6 +304,8 @@ class Builder {
     return *value;
   }
 
+  // A plain size is returned. A Scalar is stored in `scalar`, and the result is
+  // 1, which each run replaces.
   uint64_t SizeOrScalar(nb::handle size, std::string_view what,
                         std::optional<Scalar>& scalar) const {
     if (!nb::isinstance<ScalarObject>(size)) return SizeFrom(size, what);
@@ -328,29 +340,30 @@ class Builder {
     return use;
   }
 
-  void AddLastBranch(ThunkSequence otherwise = {}) {
+  void AddPendingBranch(ThunkSequence otherwise = {}) {
     if (const std::unique_ptr<Body> branch =
-            std::move(open_.back().last_branch))
+            std::move(open_.back().pending_branch))
       open_.back().thunks.Add(ConditionalThunk(
           branch->flag, std::move(branch->thunks), std::move(otherwise)));
   }
 
   void Add(std::unique_ptr<Thunk> thunk) {
     CheckOpen();
-    AddLastBranch();
+    AddPendingBranch();
     open_.back().thunks.Add(std::move(thunk));
   }
 
   static inline uint64_t last_id_ = 0;
   const uint64_t id_ = ++last_id_;
-  std::vector<std::shared_ptr<ModuleObject>>
-      modules_;  // By ModuleId. Their devices outlive the spec.
+  // By ModuleId. They keep their devices open, so they are declared before
+  // spec_, which must be destroyed first.
+  std::vector<std::shared_ptr<ModuleObject>> modules_;
   ExecutableSpec spec_;
   std::set<std::string> names_;
   std::vector<Body> open_;  // The outermost first. Empty once it is built.
 };
 
-// What `with` takes.
+// The context manager that loop(), branch() and otherwise() return.
 struct OpenBody {
   nb::object builder;
   Builder::BodyKind kind;

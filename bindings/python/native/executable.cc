@@ -9,7 +9,8 @@
 namespace stream_executor::inline v1::python {
 namespace {
 
-// Wide enough for the scalar's own conversion to see the whole number.
+// Converts a Python number to the type of `declared`. A float is read as a
+// double first, so that a float64 scalar loses nothing.
 ScalarValue ValueForScalar(std::string_view name, nb::handle object,
                            const ScalarValue& declared) {
   const std::optional<ScalarValue> given = PyFloat_Check(object.ptr())
@@ -148,7 +149,8 @@ ExecutableObject::OnDevice& ExecutableObject::On(Device& device) {
 
 void ExecutableObject::Allocate(
     OnDevice& on, absl::FunctionRef<bool(const BufferAllocation&)> is_wanted) {
-  // AllocateBuffers passes over what is bound, and never looks at that memory.
+  // AllocateBuffers allocates every unbound buffer. To make it skip one, bind
+  // that to a placeholder address, `this`, which it never reads.
   BufferAllocations others;
   for (const BufferAllocation& allocation : executable_->allocations()) {
     if (executable_->KindOf(allocation) == BufferKind::kBound &&

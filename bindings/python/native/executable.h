@@ -17,7 +17,7 @@ namespace stream_executor::inline v1::python {
 
 // Python's Buffer: an allocation, or a slice of one.
 struct BufferObject {
-  uint64_t builder;  // 0 for one of an Executable's.
+  uint64_t builder;  // Its Builder's id, or 0 if an Executable gave it.
   BufferAllocation allocation;
   BufferAllocation::Slice slice;
   const DType* dtype = nullptr;
@@ -64,7 +64,8 @@ class ExecutableObject {
   };
 
   OnDevice& On(Device& device);
-  // Gives arrays to the constants, the symbols and the wanted buffers.
+  // Creates the missing arrays of the constants and symbols, and of the buffers
+  // for which `is_wanted` is true.
   void Allocate(OnDevice& on,
                 absl::FunctionRef<bool(const BufferAllocation&)> is_wanted);
   void Bind(uint32_t index, const Array& array, Queue& queue,
@@ -72,11 +73,12 @@ class ExecutableObject {
   // Binds the executable's own arrays to the buffers that a run left out.
   void BindTheRest(Queue& queue, BufferAllocations& buffers);
 
-  // Arrays of constants and symbols share it.
+  // The array of a constant or symbol points into the executable's memory, so
+  // it shares ownership of all this.
   struct Shared {
     std::vector<std::shared_ptr<ModuleObject>> modules;
-    std::vector<std::shared_ptr<Device>>
-        devices;  // They must outlive the executable.
+    // They must outlive the executable.
+    std::vector<std::shared_ptr<Device>> devices;
     std::unique_ptr<ScratchAllocator> allocator;
     std::unique_ptr<Executable> executable;
   };
@@ -85,7 +87,7 @@ class ExecutableObject {
   Executable* executable_;
   std::map<const Device*, OnDevice> devices_;
   std::vector<const DType*> dtypes_;  // By allocation; null for plain bytes.
-  // An allocation's index, or a scalar.
+  // What each keyword of run() names: an allocation's index, or a scalar.
   absl::flat_hash_map<std::string_view, std::variant<uint32_t, Scalar>> inputs_;
 };
 

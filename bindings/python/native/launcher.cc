@@ -1,4 +1,5 @@
-// Launcher: an executable's runs with the least work for each buffer.
+// Launcher, which runs an executable with the least possible work for each
+// buffer: it reads only the address.
 
 #include <bit>
 

@@ -17,7 +17,9 @@ namespace {
 using Operands = CommandBufferState::Operands;
 
 constexpr size_t kMaxCommands = size_t{1} << 28;
-constexpr uint32_t kInsideChild = UINT32_MAX;  // A body that nobody can name.
+// The Slot::body of commands that AddChild copied. No later command is in this
+// body, so none can depend on them.
+constexpr uint32_t kInsideChild = UINT32_MAX;
 
 uint32_t NewId() {
   static std::atomic<uint32_t> last = 0;
@@ -73,7 +75,7 @@ KernelInterface* KernelOf(const Operands& operands) {
   return operands.kernel == nullptr ? nullptr : &operands.kernel->backend();
 }
 
-bool Holds(const Command& command, const Operands& operands) {
+bool HasOperands(const Command& command, const Operands& operands) {
   return command.kernel == KernelOf(operands) &&
          command.dims == operands.dims && command.source == operands.source &&
          command.destination == operands.destination &&
@@ -113,7 +115,8 @@ CommandBufferState::CommandBufferState(ExecutorState& executor)
       id_(NewId()),
       commands_(std::make_shared<CommandList>()) {}
 
-// The modules are let go after this, so they are unloaded after the graph.
+// modules_ is destroyed after this body has run, so the reaper destroys the
+// graph before it unloads the graph's modules.
 CommandBufferState::~CommandBufferState() {
   executor_.reaper->Defer(
       executor_.streams->OwnWork(),
@@ -131,7 +134,7 @@ absl::Status CommandBufferState::CheckRecording() const {
       "the command buffer is finalized, and can only be updated or submitted");
 }
 
-absl::StatusOr<std::vector<uint32_t>> CommandBufferState::Resolve(
+absl::StatusOr<std::vector<uint32_t>> CommandBufferState::CheckDependencies(
     After after, size_t new_commands) const {
   SE_RETURN_IF_ERROR(CheckRecording());
   if (slots_.size() + new_commands > kMaxCommands) {
@@ -158,7 +161,7 @@ absl::StatusOr<std::vector<uint32_t>> CommandBufferState::Resolve(
 
 absl::Status CommandBufferState::CheckAdd(After after) const {
   LightMutex::Lock lock(&mutex_);
-  return Resolve(after, 1).status();
+  return CheckDependencies(after, 1).status();
 }
 
 Command& CommandBufferState::Append(Slot slot, std::vector<uint32_t> after) {
@@ -169,7 +172,7 @@ Command& CommandBufferState::Append(Slot slot, std::vector<uint32_t> after) {
   return command;
 }
 
-absl::Status CommandBufferState::Hold(const KernelState& kernel) {
+absl::Status CommandBufferState::AddModuleUser(const KernelState& kernel) {
   auto held = modules_.find(kernel.module_id());
   if (held == modules_.end()) {
     SE_ASSIGN_OR_RETURN(ModuleReference reference, kernel.NewReference());
@@ -181,7 +184,7 @@ absl::Status CommandBufferState::Hold(const KernelState& kernel) {
   return absl::OkStatus();
 }
 
-void CommandBufferState::LetGo(uint64_t module_id) {
+void CommandBufferState::RemoveModuleUser(uint64_t module_id) {
   const auto held = modules_.find(module_id);
   if (--held->second.users == 0) modules_.erase(held);
 }
@@ -189,11 +192,12 @@ void CommandBufferState::LetGo(uint64_t module_id) {
 absl::StatusOr<CommandBuffer::Node> CommandBufferState::Add(
     const Operands& operands, After after) {
   LightMutex::Lock lock(&mutex_);
-  SE_ASSIGN_OR_RETURN(std::vector<uint32_t> earlier, Resolve(after, 1));
+  SE_ASSIGN_OR_RETURN(std::vector<uint32_t> earlier,
+                      CheckDependencies(after, 1));
   if (HasBody(operands.kind) && open_.size() == kMaxNesting) return TooDeep();
   Slot slot = {operands.kind, CurrentBody()};
   if (operands.kernel != nullptr) {
-    SE_RETURN_IF_ERROR(Hold(*operands.kernel));
+    SE_RETURN_IF_ERROR(AddModuleUser(*operands.kernel));
     slot.module_id = operands.kernel->module_id();
   }
   const auto index = static_cast<uint32_t>(slots_.size());
@@ -207,7 +211,9 @@ absl::StatusOr<CommandBuffer::Node> CommandBufferState::Add(
   return Node(id_, index);
 }
 
-// The child's commands stand between two joins, in the current body.
+// Copies the child's commands into the current body, between two joins. Those
+// that depend on nothing follow the first join. The second join follows those
+// that nothing depends on, and is the node that the caller gets.
 absl::StatusOr<CommandBuffer::Node> CommandBufferState::AddChild(
     const CommandBufferState& child, After after) {
   CommandList commands;
@@ -231,7 +237,7 @@ absl::StatusOr<CommandBuffer::Node> CommandBufferState::AddChild(
 
   LightMutex::Lock lock(&mutex_);
   SE_ASSIGN_OR_RETURN(std::vector<uint32_t> earlier,
-                      Resolve(after, commands.size() + 2));
+                      CheckDependencies(after, commands.size() + 2));
   if (open_.size() + depth > kMaxNesting) return TooDeep();
   statistics_.nodes.Add(1);
   statistics_.edges.Add(earlier.size());
@@ -318,7 +324,7 @@ absl::Status CommandBufferState::Instantiate() {
   } else if (!absl::IsUnimplemented(backend.status())) {
     return backend.status();
   }
-  stale_ = false;
+  must_instantiate_ = false;
   return absl::OkStatus();
 }
 
@@ -328,7 +334,7 @@ void CommandBufferState::RetireBackend() {
       [backend = std::move(backend_), commands = commands_]() mutable {
         backend.reset();
       });
-  stale_ = true;
+  must_instantiate_ = true;
 }
 
 absl::Status CommandBufferState::CheckUpdatable(Node node,
@@ -362,22 +368,24 @@ absl::Status CommandBufferState::Update(Node node, const Operands& operands) {
   const uint64_t old_module = slot.module_id;
   if (const KernelState* kernel = operands.kernel) {
     if (!kernel->loaded()) return kernel->UnloadedError();
-    if (kernel->module_id() != old_module) SE_RETURN_IF_ERROR(Hold(*kernel));
+    if (kernel->module_id() != old_module)
+      SE_RETURN_IF_ERROR(AddModuleUser(*kernel));
     slot.module_id = kernel->module_id();
   }
-  if (slot.module_id == old_module && Holds(command, operands))
+  if (slot.module_id == old_module && HasOperands(command, operands))
     return absl::OkStatus();
 
   statistics_.node_updates.Add(1);
   const Command::Kind old_kind = command.kind;
   Assign(command, slot.kind, operands);
-  // The next submission builds the graph again, and reports what is amiss.
+  // If the backend can't update the node, the next submission builds the graph
+  // again, and reports any error.
   if (backend_ != nullptr &&
       (command.kind != old_kind ||
        !executor_.health->Observe(backend_->Update(node.index_)).ok())) {
     RetireBackend();
   }
-  if (slot.module_id != old_module) LetGo(old_module);
+  if (slot.module_id != old_module) RemoveModuleUser(old_module);
   return executor_.health->Check();
 }
 
@@ -392,7 +400,7 @@ absl::Status CommandBufferState::Submit(StreamState& stream) {
     return absl::FailedPreconditionError(
         "a command buffer must be finalized before it is submitted");
   }
-  if (stale_) SE_RETURN_IF_ERROR(Instantiate());
+  if (must_instantiate_) SE_RETURN_IF_ERROR(Instantiate());
   return stream.Queue([&](StreamInterface& backend) {
     mutex_.AssertHeld();
     return QueueOn(stream, backend);

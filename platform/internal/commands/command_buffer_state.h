@@ -1,5 +1,7 @@
-// A command buffer's structure, its references, and the backend's form of it.
-// Commands come to it already checked. Thread-safe.
+// The state behind a CommandBuffer: its commands, the references that keep
+// their modules loaded, and the backend's own form of them, such as a CUDA
+// graph. If the backend has no such form, the commands are replayed one by one.
+// The caller has already checked each command's operands. Thread-safe.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_COMMANDS_COMMAND_BUFFER_STATE_H_
 #define STREAM_EXECUTOR_PLATFORM_INTERNAL_COMMANDS_COMMAND_BUFFER_STATE_H_
@@ -46,26 +48,32 @@ class CommandBufferState {
   absl::Status Else();
   absl::Status End();
   absl::Status Finalize();
-  // For a flag, kWhile stands for kIf too.
+  // To replace the flag of either a loop or a branch, pass a kWhile.
   absl::Status Update(Node node, const Operands& operands);
   absl::Status Submit(StreamState& stream);
 
-  // The work of one of its kCaptured nodes, which Add and Update take again.
+  // The work of a kCaptured node. It may be given to Add or Update, which saves
+  // capturing it again.
   std::shared_ptr<CapturedWork> CapturedAt(Node node) const;
 
-  // Whether Add or Update would be refused for any operands of `kind`.
+  // These give the error that Add or Update would give whatever the operands,
+  // so that a caller can fail before it runs the user's code to capture work.
   absl::Status CheckAdd(After after) const;
   absl::Status CheckUpdate(Node node, Command::Kind kind) const;
 
   CommandBuffer::Statistics GetStatistics() const;
 
  private:
-  // What is known of a command beside what the backend sees.
+  // What the core knows of a command, in addition to the backend's Command.
   struct Slot {
-    Command::Kind kind;  // As recorded, even while it does nothing.
-    uint32_t body;       // Commands may depend on those of their own.
+    // As it was added. The Command is a kJoin while its work is empty.
+    Command::Kind kind;
+    // The loop body or side of a branch that it is in, or 0 for none. A command
+    // may depend only on commands of the same body.
+    uint32_t body;
     uint64_t module_id = 0;
   };
+  // A loop or branch whose End hasn't come yet.
   struct OpenBody {
     uint32_t command;
     uint32_t body;
@@ -79,19 +87,23 @@ class CommandBufferState {
 
   uint32_t CurrentBody() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   absl::Status CheckRecording() const ABSL_SHARED_LOCKS_REQUIRED(mutex_);
-  absl::StatusOr<std::vector<uint32_t>> Resolve(After after,
-                                                size_t new_commands) const
+  // Checks that `new_commands` more can be added behind the nodes in `after`,
+  // and gives those nodes' indices, sorted and without repeats.
+  absl::StatusOr<std::vector<uint32_t>> CheckDependencies(
+      After after, size_t new_commands) const
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   absl::Status CheckUpdatable(Node node, Command::Kind kind) const
       ABSL_SHARED_LOCKS_REQUIRED(mutex_);
   Command& Append(Slot slot, std::vector<uint32_t> after)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
-  absl::Status Hold(const KernelState& kernel)
+  absl::Status AddModuleUser(const KernelState& kernel)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
-  void LetGo(uint64_t module_id) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  void RemoveModuleUser(uint64_t module_id)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
 
   absl::Status Instantiate() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
+  // Hands backend_ to the reaper. The next submission builds a new one.
   void RetireBackend() ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
   absl::Status QueueOn(StreamState& stream, StreamInterface& backend)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex_);
@@ -100,7 +112,8 @@ class CommandBufferState {
   const uint32_t id_;
 
   mutable LightMutex mutex_;
-  // Retired backends share it, since it must outlive them.
+  // A retired backend_ refers to the list until the reaper destroys it, so the
+  // two share ownership.
   std::shared_ptr<CommandList> commands_ ABSL_PT_GUARDED_BY(mutex_);
   std::vector<Slot> slots_ ABSL_GUARDED_BY(mutex_);
   std::vector<OpenBody> open_ ABSL_GUARDED_BY(mutex_);
@@ -114,9 +127,9 @@ class CommandBufferState {
     Counter nodes, edges, instantiations, node_updates;
   } statistics_;
 
-  // Null if the commands are replayed, or if it is stale.
+  // Null if the commands are replayed, and while must_instantiate_ is set.
   std::unique_ptr<CommandBufferInterface> backend_ ABSL_GUARDED_BY(mutex_);
-  bool stale_ ABSL_GUARDED_BY(mutex_) = false;
+  bool must_instantiate_ ABSL_GUARDED_BY(mutex_) = false;
 };
 
 }  // namespace stream_executor::inline v1::internal

@@ -1,5 +1,6 @@
-// A mutex for the path of each run, where threads seldom meet. It takes one
-// atomic exchange where absl::Mutex takes two, and a thread that waits polls.
+// A mutex that every run takes, and that threads seldom compete for. Locking
+// and unlocking cost one atomic exchange, where absl::Mutex needs two. A
+// waiting thread polls.
 
 #ifndef STREAM_EXECUTOR_PLATFORM_INTERNAL_COMMANDS_LIGHT_MUTEX_H_
 #define STREAM_EXECUTOR_PLATFORM_INTERNAL_COMMANDS_LIGHT_MUTEX_H_

@@ -10,7 +10,7 @@
 
 namespace stream_executor::inline v1::internal {
 
-// Called inside `stream`'s Queue, which gave `backend`.
+// Call it inside StreamState::Queue, with the `backend` that Queue passes.
 absl::Status Replay(const CommandList& commands, StreamState& stream,
                     StreamInterface& backend);
 

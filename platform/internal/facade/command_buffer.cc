@@ -31,18 +31,19 @@ absl::Status CheckLaunch(StreamExecutor* parent, const LaunchDimensions& dims,
   return Access::State(*parent).CheckLaunch(dims, Access::State(kernel), args);
 }
 
-// Apart from its check, since updates are too frequent to copy a StatusOr.
-Operands Launch(const LaunchDimensions& dims, const Kernel& kernel,
-                KernelArgs args) {
+// Unlike the functions below, this one checks nothing: call CheckLaunch first.
+// Launches are updated so often that returning a StatusOr would be too slow.
+Operands LaunchOperands(const LaunchDimensions& dims, const Kernel& kernel,
+                        KernelArgs args) {
   return {.kind = Command::kLaunch,
           .kernel = &Access::State(kernel),
           .dims = dims,
           .args = args};
 }
 
-absl::StatusOr<Operands> Copy(StreamExecutor* parent,
-                              const DeviceMemoryBase& source,
-                              const DeviceMemoryBase& destination) {
+absl::StatusOr<Operands> CopyOperands(StreamExecutor* parent,
+                                      const DeviceMemoryBase& source,
+                                      const DeviceMemoryBase& destination) {
   SE_RETURN_IF_ERROR(CheckUsable(parent));
   SE_RETURN_IF_ERROR(Access::State(*parent).CheckCopy(source, destination));
   return Operands{.kind = Command::kCopy,
@@ -50,25 +51,28 @@ absl::StatusOr<Operands> Copy(StreamExecutor* parent,
                   .destination = *destination.ByteSlice(0, source.size())};
 }
 
-absl::StatusOr<Operands> Fill(StreamExecutor* parent,
-                              const DeviceMemoryBase& memory,
-                              FillPattern pattern) {
+absl::StatusOr<Operands> FillOperands(StreamExecutor* parent,
+                                      const DeviceMemoryBase& memory,
+                                      FillPattern pattern) {
   SE_RETURN_IF_ERROR(CheckUsable(parent));
   SE_RETURN_IF_ERROR(Access::State(*parent).CheckFill(memory, pattern));
   return Operands{
       .kind = Command::kFill, .destination = memory, .pattern = pattern};
 }
 
-absl::StatusOr<Operands> Test(StreamExecutor* parent, Command::Kind kind,
-                              const DeviceMemoryBase& flag) {
+absl::StatusOr<Operands> FlagOperands(StreamExecutor* parent,
+                                      Command::Kind kind,
+                                      const DeviceMemoryBase& flag) {
   SE_RETURN_IF_ERROR(CheckUsable(parent));
   SE_ASSIGN_OR_RETURN(const DeviceMemoryBase tested,
                       Access::State(*parent).CheckFlag(flag));
   return Operands{.kind = kind, .source = tested};
 }
 
-absl::StatusOr<Operands> Capture(StreamExecutor* parent,
-                                 CommandBuffer::Recorder record) {
+// Calls `record` with a spare stream that is capturing, and gives the work that
+// it queued there.
+absl::StatusOr<Operands> CaptureOperands(StreamExecutor* parent,
+                                         CommandBuffer::Recorder record) {
   ExecutorState& executor = Access::State(*parent);
   if (!executor.device.capabilities.stream_capture) {
     return absl::UnimplementedError(
@@ -93,7 +97,8 @@ absl::StatusOr<Operands> Capture(StreamExecutor* parent,
   if (ended.ok()) executor.ReturnRecorder(std::move(recorder));
   status.Update(ended);
   SE_RETURN_IF_ERROR(status);
-  // Its destruction calls the driver, and must follow the work in flight.
+  // Destroying the captured work calls the driver, and must wait until no
+  // submission uses it. So its last owner hands it to the reaper.
   internal::CapturedWork* const work = captured->work.get();
   auto retire = [captured = std::move(captured), reaper = executor.reaper,
                  streams = executor.streams](internal::CapturedWork*) mutable {
@@ -128,18 +133,18 @@ absl::StatusOr<Node> CommandBuffer::AddLaunch(const LaunchDimensions& dims,
                                               const Kernel& kernel,
                                               KernelArgs args, After after) {
   SE_RETURN_IF_ERROR(CheckLaunch(parent_, dims, kernel, args));
-  return state_->Add(Launch(dims, kernel, args), after);
+  return state_->Add(LaunchOperands(dims, kernel, args), after);
 }
 
 absl::StatusOr<Node> CommandBuffer::AddCopy(const DeviceMemoryBase& source,
                                             const DeviceMemoryBase& destination,
                                             After after) {
-  return Add(*state_, Copy(parent_, source, destination), after);
+  return Add(*state_, CopyOperands(parent_, source, destination), after);
 }
 
 absl::StatusOr<Node> CommandBuffer::AddFill(const DeviceMemoryBase& memory,
                                             FillPattern pattern, After after) {
-  return Add(*state_, Fill(parent_, memory, pattern), after);
+  return Add(*state_, FillOperands(parent_, memory, pattern), after);
 }
 
 absl::StatusOr<Node> CommandBuffer::AddJoin(After after) {
@@ -157,17 +162,17 @@ absl::StatusOr<Node> CommandBuffer::AddChild(const CommandBuffer& child,
 absl::StatusOr<Node> CommandBuffer::AddCaptured(Recorder record, After after) {
   SE_RETURN_IF_ERROR(CheckUsable(parent_));
   SE_RETURN_IF_ERROR(state_->CheckAdd(after));
-  return Add(*state_, Capture(parent_, record), after);
+  return Add(*state_, CaptureOperands(parent_, record), after);
 }
 
 absl::StatusOr<Node> CommandBuffer::BeginWhile(const DeviceMemoryBase& flag,
                                                After after) {
-  return Add(*state_, Test(parent_, Command::kWhile, flag), after);
+  return Add(*state_, FlagOperands(parent_, Command::kWhile, flag), after);
 }
 
 absl::StatusOr<Node> CommandBuffer::BeginIf(const DeviceMemoryBase& flag,
                                             After after) {
-  return Add(*state_, Test(parent_, Command::kIf, flag), after);
+  return Add(*state_, FlagOperands(parent_, Command::kIf, flag), after);
 }
 
 absl::Status CommandBuffer::Else() {
@@ -190,30 +195,30 @@ absl::Status CommandBuffer::UpdateLaunch(Node node,
                                          const Kernel& kernel,
                                          KernelArgs args) {
   SE_RETURN_IF_ERROR(CheckLaunch(parent_, dims, kernel, args));
-  return state_->Update(node, Launch(dims, kernel, args));
+  return state_->Update(node, LaunchOperands(dims, kernel, args));
 }
 
 absl::Status CommandBuffer::UpdateCopy(Node node,
                                        const DeviceMemoryBase& source,
                                        const DeviceMemoryBase& destination) {
-  return Update(*state_, node, Copy(parent_, source, destination));
+  return Update(*state_, node, CopyOperands(parent_, source, destination));
 }
 
 absl::Status CommandBuffer::UpdateFill(Node node,
                                        const DeviceMemoryBase& memory,
                                        FillPattern pattern) {
-  return Update(*state_, node, Fill(parent_, memory, pattern));
+  return Update(*state_, node, FillOperands(parent_, memory, pattern));
 }
 
 absl::Status CommandBuffer::UpdateCaptured(Node node, Recorder record) {
   SE_RETURN_IF_ERROR(CheckUsable(parent_));
   SE_RETURN_IF_ERROR(state_->CheckUpdate(node, Command::kCaptured));
-  return Update(*state_, node, Capture(parent_, record));
+  return Update(*state_, node, CaptureOperands(parent_, record));
 }
 
 absl::Status CommandBuffer::UpdateFlag(Node node,
                                        const DeviceMemoryBase& flag) {
-  return Update(*state_, node, Test(parent_, Command::kWhile, flag));
+  return Update(*state_, node, FlagOperands(parent_, Command::kWhile, flag));
 }
 
 absl::Status CommandBuffer::Submit(Stream& stream) {

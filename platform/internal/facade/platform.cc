@@ -66,7 +66,8 @@ const std::string& Platform::Name() const { return backend_->name(); }
 
 absl::StatusOr<int> Platform::VisibleDeviceCount() {
   SE_RETURN_IF_ERROR(ProcessState::CheckMayCallDriver());
-  // For the sake of the threads that a driver starts.
+  // Threads that the driver starts inherit this mask, so they never receive the
+  // program's signals.
   const internal::SignalsBlocked blocked;
   absl::StatusOr<int> count = backend_->DeviceCount();
   if (count.ok() && backend_->has_driver()) ProcessState::WatchForks();

@@ -56,7 +56,8 @@ absl::StatusOr<std::vector<Entry>> ParseList(std::string_view list) {
 // Gathers why devices were passed over.
 class Search {
  public:
-  // Null, unless it ends the search.
+  // The executor, or an error that ends the search. Nothing if the search
+  // should go on to the next device.
   std::optional<absl::StatusOr<StreamExecutor*>> Try(Platform& platform,
                                                      int ordinal) {
     absl::StatusOr<StreamExecutor*> executor =
@@ -64,11 +65,11 @@ class Search {
     // Bad options would be bad for the next device too.
     if (executor.ok() || absl::IsInvalidArgument(executor.status()))
       return executor;
-    Note(absl::StrCat(platform.Name(), ":", ordinal), executor.status());
+    PassOver(absl::StrCat(platform.Name(), ":", ordinal), executor.status());
     return std::nullopt;
   }
 
-  void Note(std::string_view what, const absl::Status& status) {
+  void PassOver(std::string_view what, const absl::Status& status) {
     reasons_.push_back(absl::StrCat(what, ": ", status.message()));
     VLOG(1) << "passing over " << reasons_.back();
   }
@@ -88,16 +89,18 @@ class Search {
   std::vector<std::string> reasons_;
 };
 
+// Tries GPUs and the host in the platforms' order of preference. Other devices,
+// such as OpenCL's CPUs, come only after all of those.
 absl::StatusOr<StreamExecutor*> SelectBest() {
   Search search;
   std::vector<std::pair<Platform*, int>> others;
   for (Platform* platform : PluginRegistry::Global().AllPlatforms()) {
     const absl::StatusOr<int> count = platform->VisibleDeviceCount();
-    if (!count.ok()) search.Note(platform->Name(), count.status());
+    if (!count.ok()) search.PassOver(platform->Name(), count.status());
     for (int ordinal = 0; ordinal < count.value_or(0); ++ordinal) {
       const auto device = platform->DescribeDevice(ordinal);
       if (!device.ok()) {
-        search.Note(platform->Name(), device.status());
+        search.PassOver(platform->Name(), device.status());
       } else if (device->kind != DeviceKind::kGpu &&
                  device->kind != DeviceKind::kHost) {
         others.emplace_back(platform, ordinal);
@@ -151,14 +154,17 @@ bool LoadsEach(StreamExecutor& executor, Modules modules) {
   });
 }
 
-// A device of a platform with formats of its own that suits `modules` better
-// than `usual` does, or else `usual`.
+// `usual` is SelectExecutor's choice, which passes over a platform such as
+// Vulkan that takes only its own formats. This gives a device of such a
+// platform instead if it loads all `modules`, and either `usual` lacks an image
+// for one of them, or it is a GPU and `usual` isn't.
 StreamExecutor* BestFor(Modules modules, StreamExecutor* usual) {
   const bool usual_suits =
       EachHasImage(modules, usual->implementation().image_formats());
   if (usual_suits && usual->GetDeviceDescription().kind == DeviceKind::kGpu)
     return usual;
-  // If none loads the modules, this one can at least say why.
+  // If no device loads the modules, prefer one that takes their formats, since
+  // its error will say what is wrong with them.
   StreamExecutor* last_resort = usual;
   for (Platform* platform : PluginRegistry::Global().AllPlatforms()) {
     if (!EachHasImage(modules, platform->implementation().own_formats()))
@@ -282,7 +288,7 @@ absl::StatusOr<StreamExecutor*> SelectExecutor(std::string_view list) {
   for (const Entry& entry : entries) {
     const auto platform = PluginRegistry::Global().PlatformWithName(entry.name);
     if (!platform.ok()) {
-      search.Note(entry.text, platform.status());
+      search.PassOver(entry.text, platform.status());
       continue;
     }
     code = absl::StatusCode::kUnavailable;

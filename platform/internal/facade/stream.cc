@@ -31,6 +31,8 @@ void CloseLater(ExecutorState& executor, std::shared_ptr<StreamState> stream) {
   });
 }
 
+// The owner may destroy its stream next, so stop using the handle now. That
+// calls the driver, which a host callback must leave to the reaper.
 void CloseWrapped(ExecutorState& executor,
                   const std::shared_ptr<StreamState>& stream) {
   auto detach = [&executor, stream] {
@@ -41,6 +43,8 @@ void CloseWrapped(ExecutorState& executor,
   executor.reaper->Defer({}, std::move(detach));
 }
 
+// Waits for the stream's work, and closes it. A host callback and a capturing
+// stream can't wait, so the reaper closes those. At exit the wait is bounded.
 void CloseOwned(ExecutorState& executor,
                 const std::shared_ptr<StreamState>& stream) {
   if (ProcessState::InCallback() || stream->IsCapturing())
@@ -88,7 +92,10 @@ absl::Status CopyWithHost(ExecutorState& executor, StreamState& stream,
     const bool staged = StagedCopier::IsWorthwhile(size) &&
                         std::ranges::all_of(executor.observers,
                                             &internal::Observer::AllowsStaging);
-    // The driver may read the memory at once, before a callback has written it.
+    // A driver may use pageable memory during this call, before the stream
+    // reaches the copy, and staging always does. So wait first if we stage, or
+    // if an earlier callback may still write the memory. Other code may have
+    // put callbacks on an exported stream.
     if (staged || stream.exported() || ProcessState::HasPendingCallback())
       SE_RETURN_IF_ERROR(stream.SynchronizeInternally());
     if (staged) {
@@ -102,6 +109,8 @@ absl::Status CopyWithHost(ExecutorState& executor, StreamState& stream,
   });
 }
 
+// Keeps the kernel's module loaded for as long as the graph that is being
+// captured.
 absl::Status RetainModule(ExecutorState& executor, StreamState& stream,
                           StreamInterface& backend,
                           const internal::KernelState& kernel) {
@@ -202,11 +211,12 @@ absl::Status Stream::Upload(const void* source,
                             uint64_t size) {
   constexpr uint64_t kMaxStagedBytes = 1 << 20;
   SE_RETURN_IF_ERROR(state_->CheckUncaptured("an upload"));
-  // With nothing to read, the plain copy only checks.
+  // These cases copy nothing. MemcpyH2D gives their error, if any.
   if (source == nullptr || size == 0 || size > destination.size())
     return MemcpyH2D(source, destination, size);
   if (size <= kMaxStagedBytes) {
-    // Where no memory can be pinned, waiting does as well.
+    // The pinned memory isn't reused until the copy has run. If there is none,
+    // copy directly and wait.
     if (const auto staged = parent_->AllocateHostMemory(size); staged.ok()) {
       std::memcpy(staged->data(), source, size);
       return MemcpyH2D(staged->data(), destination, size);

@@ -26,21 +26,21 @@ using internal::Observer;
 using internal::ProcessState;
 using internal::StreamState;
 
-absl::StatusOr<DeviceMemoryBase> FindIn(ExecutorState& state,
-                                        const ModuleReference& module,
-                                        std::string_view name) {
+absl::StatusOr<DeviceMemoryBase> FindGlobal(ExecutorState& state,
+                                            const ModuleReference& module,
+                                            std::string_view name) {
   absl::StatusOr<DeviceMemoryBase> memory = module->GetGlobal(name);
   if (memory.ok()) state.NoteGlobal(*memory, module.id());
   return memory;
 }
 
-absl::StatusOr<DeviceMemoryBase> FindInAnyModule(ExecutorState& state,
-                                                 std::string_view name) {
+absl::StatusOr<DeviceMemoryBase> FindGlobalInAnyModule(ExecutorState& state,
+                                                       std::string_view name) {
   const std::vector<ModuleReference> modules = state.modules.AllReferenced();
   std::optional<DeviceMemoryBase> found;
   std::vector<std::string_view> names;
   for (const ModuleReference& module : modules) {
-    absl::StatusOr<DeviceMemoryBase> memory = FindIn(state, module, name);
+    absl::StatusOr<DeviceMemoryBase> memory = FindGlobal(state, module, name);
     if (absl::IsNotFound(memory.status())) {
       names.insert(names.end(), module->globals().begin(),
                    module->globals().end());
@@ -75,13 +75,15 @@ absl::StatusOr<std::unique_ptr<KernelState>> NewKernelState(
                                        state.observers, arity);
 }
 
-void NoteLoad(ExecutorState& state, const ModuleTable::Acquired& acquired) {
+void ReportIfShared(ExecutorState& state,
+                    const ModuleTable::Acquired& acquired) {
   if (acquired.fresh) return;
   for (Observer* observer : state.observers) observer->OnSharedLoad();
 }
 
+// Turns the reference into one that UnloadModule gives back.
 ModuleHandle KeepAsLoad(ExecutorState& state, ModuleTable::Acquired acquired) {
-  NoteLoad(state, acquired);
+  ReportIfShared(state, acquired);
   return {state.modules.KeepAsLoad(std::move(acquired.module)), &state};
 }
 
@@ -89,7 +91,7 @@ absl::Status Lacks(const ExecutorState& state, std::string_view what) {
   return absl::UnimplementedError(absl::StrCat(state.name, " has no ", what));
 }
 
-absl::StatusOr<std::shared_ptr<StreamState>> Register(
+absl::StatusOr<std::shared_ptr<StreamState>> AddStream(
     ExecutorState& state,
     absl::StatusOr<std::unique_ptr<internal::StreamInterface>> backend,
     StreamState::Role role) {
@@ -119,7 +121,8 @@ StreamExecutor::~StreamExecutor() {
     internal::Abandon(state_.release());
     return;
   }
-  // Not by reset(), since what the reaper holds may call this object meanwhile.
+  // reset() would set state_ to null first, but objects that the reaper
+  // destroys meanwhile may still call this executor.
   delete state_.get();  // NOLINT(readability-uniqueptr-delete-release)
   static_cast<void>(state_.release());
 }
@@ -130,7 +133,8 @@ void StreamExecutor::operator delete(StreamExecutor* executor,
     executor->~StreamExecutor();
     ::operator delete(executor);
   };
-  // The destructor would wait for the thread that it runs on.
+  // The destructor waits for host callbacks and for the reaper. On one of their
+  // threads it would wait for itself, so a new thread runs it.
   if (ProcessState::Gone() ||
       !(ProcessState::InCallback() || executor->state_->reaper->IsThisThread()))
     return destroy();
@@ -179,6 +183,8 @@ std::vector<absl::StatusOr<ModuleHandle>> StreamExecutor::LoadModules(
     results.assign(specs.size(), status);
     return results;
   }
+  // A spec that the table already knows is served here. Only the others may
+  // need compiling, so only they are spread over threads.
   std::vector<size_t> unknown;
   for (size_t i = 0; i < specs.size(); ++i) {
     if (auto known = state_->modules.AcquireKnown(
@@ -215,7 +221,7 @@ absl::StatusOr<std::unique_ptr<Kernel>> StreamExecutor::GetKernel(
   SE_ASSIGN_OR_RETURN(ModuleTable::Acquired acquired,
                       state_->health->Observe(state_->modules.Acquire(
                           spec, ModuleTable::SpecKind::kKernel, options)));
-  NoteLoad(*state_, acquired);
+  ReportIfShared(*state_, acquired);
   auto kernel = NewKernelState(*state_, acquired.module,
                                spec.images()[acquired.image_index].kernel_name,
                                spec.arity());
@@ -240,10 +246,10 @@ absl::StatusOr<DeviceMemoryBase> StreamExecutor::FindSymbol(
   if (module) {
     SE_ASSIGN_OR_RETURN(reference, state_->FindModule(module));
   }
-  SE_ASSIGN_OR_RETURN(
-      const DeviceMemoryBase memory,
-      state_->health->Observe(reference ? FindIn(*state_, reference, name)
-                                        : FindInAnyModule(*state_, name)));
+  SE_ASSIGN_OR_RETURN(const DeviceMemoryBase memory,
+                      state_->health->Observe(
+                          reference ? FindGlobal(*state_, reference, name)
+                                    : FindGlobalInAnyModule(*state_, name)));
   if (memory.size() % element_size != 0) {
     return absl::InvalidArgumentError(absl::StrCat(
         "global '", name, "' has ", memory.size(),
@@ -304,7 +310,8 @@ absl::StatusOr<DeviceMemoryBase> StreamExecutor::RegisterHostMemory(
 }
 
 absl::Status StreamExecutor::UnregisterHostMemory(void* host) {
-  // After a fault or a finding of the checker, the work has still stopped.
+  // If the wait reports a fault or a checker's finding, the work has stopped
+  // all the same, so go on. kFailedPrecondition means that it couldn't wait.
   absl::Status status = SynchronizeAllActivity();
   if (absl::IsFailedPrecondition(status)) return status;
   status.Update(state_->shared.Unregister(host));
@@ -353,8 +360,8 @@ absl::StatusOr<std::unique_ptr<Stream>> StreamExecutor::CreateStream(
     const StreamOptions& options) {
   SE_RETURN_IF_ERROR(state_->health->CheckUsable());
   SE_ASSIGN_OR_RETURN(auto stream,
-                      Register(*state_, state_->backend->CreateStream(options),
-                               StreamState::Role::kOwned));
+                      AddStream(*state_, state_->backend->CreateStream(options),
+                                StreamState::Role::kOwned));
   return internal::Access::NewStream(this, std::move(stream), options.priority);
 }
 
@@ -393,8 +400,9 @@ absl::StatusOr<std::unique_ptr<Stream>> StreamExecutor::WrapStream(
     void* native_stream) {
   SE_RETURN_IF_ERROR(state_->health->CheckUsable());
   SE_ASSIGN_OR_RETURN(
-      auto stream, Register(*state_, state_->backend->WrapStream(native_stream),
-                            StreamState::Role::kWrapped));
+      auto stream,
+      AddStream(*state_, state_->backend->WrapStream(native_stream),
+                StreamState::Role::kWrapped));
   return internal::Access::NewStream(this, std::move(stream));
 }
 

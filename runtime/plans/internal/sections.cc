@@ -55,7 +55,8 @@ absl::StatusOr<Plan::NamedScalar> ReadTypedValue(JsonValue value) {
   if (members.size() != 1)
     return value.Error(R"(expected one type and its value, as in {"i32": 5})");
   const auto& [type, literal] = members[0];
-  // Strict JSON can hold "inf", "nan" and, in some hands, 64 bits only as text.
+  // A number may be quoted. Strict JSON has no other way to hold "inf" and
+  // "nan", and some tools would round a 64-bit integer.
   std::string text;
   if (type == "hex" || literal.kind() == JsonValue::Kind::kString) {
     SE_ASSIGN_OR_RETURN(text, literal.AsString());
