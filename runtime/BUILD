@@ -34,7 +34,7 @@ se_cc_library(
     ],
 )
 
-# What the reader and the writer of plans see beside the API.
+# What the code for plans sees beside the API.
 se_cc_library(
     name = "insides",
     hdrs = [
@@ -43,7 +43,10 @@ se_cc_library(
         "internal/program.h",
         "internal/thunk_access.h",
     ],
-    visibility = ["//runtime/plans:__pkg__"],
+    visibility = [
+        "//runtime/plans:__pkg__",
+        "//tools/plan:__pkg__",
+    ],
     deps = [":runtime"],
 )
 

@@ -101,7 +101,7 @@ absl::StatusOr<DeviceMemoryBase> ControlThunk::FlagAddress(
     const ExecuteParams& params) const {
   absl::StatusOr<DeviceMemoryBase> flag =
       FirstInt(params.GetDeviceAddress(flag_));
-  if (!flag.ok()) return At(*this, flag.status());
+  if (!flag.ok()) return WithContext(*this, flag.status());
   return flag;
 }
 
@@ -113,7 +113,8 @@ absl::Status ControlThunk::RunFromHost(
   SE_ASSIGN_OR_RETURN(const DeviceMemoryBase flag, FlagAddress(params));
   while (true) {
     bool is_set = false;
-    SE_RETURN_IF_ERROR(At(*this, ReadBack(*params.stream, flag, is_set)));
+    SE_RETURN_IF_ERROR(
+        WithContext(*this, ReadBack(*params.stream, flag, is_set)));
     if (kind() == kConditional) return run(is_set);
     if (!is_set) return absl::OkStatus();
     SE_RETURN_IF_ERROR(run(true));

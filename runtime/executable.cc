@@ -193,9 +193,9 @@ absl::StatusOr<BufferAllocations> Executable::AllocateBuffers(
     if (stream == nullptr) {
       SE_ASSIGN_OR_RETURN(stream, executor.CreateStream());
     }
-    SE_RETURN_IF_ERROR(
-        internal::At(program.DescribeAllocation(index),
-                     internal::WriteFirstContents(info, *memory, *stream)));
+    SE_RETURN_IF_ERROR(internal::WithContext(
+        program.DescribeAllocation(index),
+        internal::WriteFirstContents(info, *memory, *stream)));
   }
   if (stream != nullptr) SE_RETURN_IF_ERROR(stream->BlockHostUntilDone());
   return buffers;

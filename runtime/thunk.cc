@@ -14,7 +14,7 @@ absl::Status CallThunk(const Thunk* thunk,
                        absl::FunctionRef<absl::Status()> call) {
   if (thunk == nullptr) return absl::InvalidArgumentError("a thunk is null");
   if (internal::AsControl(*thunk) != nullptr) return call();
-  return internal::At(*thunk, internal::CallUser(call));
+  return internal::WithContext(*thunk, internal::CallUser(call));
 }
 
 }  // namespace

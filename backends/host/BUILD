@@ -75,7 +75,7 @@ se_cc_library(
     ],
 )
 
-# The simulated AMD device uses it too, to make twins.
+# tests/twins uses it too.
 se_cc_library(
     name = "compiler",
     srcs = [

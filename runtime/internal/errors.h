@@ -1,4 +1,4 @@
-// Says where in an Executable an error arose.
+// Says where in an Executable or a plan an error arose.
 
 #ifndef STREAM_EXECUTOR_RUNTIME_INTERNAL_ERRORS_H_
 #define STREAM_EXECUTOR_RUNTIME_INTERNAL_ERRORS_H_
@@ -15,13 +15,14 @@ namespace stream_executor::inline v1::internal {
 // "place: message", with the same code and payloads.
 absl::Status Prefixed(std::string_view place, const absl::Status& error);
 
-inline absl::Status At(std::string_view place, absl::Status status) {
+// The same for a status that may be OK. An empty `place` adds nothing.
+inline absl::Status WithContext(std::string_view place, absl::Status status) {
   if (status.ok() || place.empty()) [[likely]]
     return status;
   return Prefixed(place, status);
 }
-inline absl::Status At(const Thunk& thunk, absl::Status status) {
-  return At(thunk.label(), std::move(status));
+inline absl::Status WithContext(const Thunk& thunk, absl::Status status) {
+  return WithContext(thunk.label(), std::move(status));
 }
 
 // Calls a thunk's code. An exception's message says only "it", since the caller

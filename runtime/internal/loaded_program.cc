@@ -36,8 +36,8 @@ absl::StatusOr<std::shared_ptr<const LoadedProgram>> LoadedProgram::Load(
   for (uint32_t i = 0; i < loaded->owned_.size(); ++i) {
     const BufferKind kind = loaded->program_->Declared(i).kind;
     if (kind != BufferKind::kConstant && kind != BufferKind::kSymbol) continue;
-    SE_RETURN_IF_ERROR(
-        At(loaded->program_->DescribeAllocation(i), loaded->PlaceOwned(i)));
+    SE_RETURN_IF_ERROR(WithContext(loaded->program_->DescribeAllocation(i),
+                                   loaded->PlaceOwned(i)));
     SE_RETURN_IF_ERROR(
         loaded->program_->CheckSlicesOf(i, loaded->owned_[i].size()));
   }
@@ -73,7 +73,7 @@ absl::Status LoadedProgram::LoadModules(const LoadOptions& options) {
       continue;
     }
     status.Update(
-        At(program_->DescribeModule(modules_.size()), next->status()));
+        WithContext(program_->DescribeModule(modules_.size()), next->status()));
     modules_.push_back(next++->value_or(ModuleHandle()));
     own_loads_.emplace_back(&executor_, modules_.back());
   }
@@ -106,7 +106,8 @@ absl::Status LoadedProgram::InstantiateTemplates(const LoadOptions& options) {
       spec.AddCompilerOption(absl::StrCat(kInstantiateOption, name));
     const absl::StatusOr<ModuleHandle> again =
         executor_.LoadModule(spec, options);
-    SE_RETURN_IF_ERROR(At(program_->DescribeModule(index), again.status()));
+    SE_RETURN_IF_ERROR(
+        WithContext(program_->DescribeModule(index), again.status()));
     *std::ranges::find(own_loads_, modules_[index], &ScopedModuleHandle::get) =
         ScopedModuleHandle(&executor_, *again);
     modules_[index] = *again;
@@ -142,7 +143,7 @@ absl::Status LoadedProgram::WriteContents() {
     }
     const std::optional<std::string>& contents =
         program_->Declared(i).symbol.contents;
-    SE_RETURN_IF_ERROR(At(
+    SE_RETURN_IF_ERROR(WithContext(
         program_->DescribeAllocation(i),
         contents
             ? stream->MemcpyH2D(contents->data(), owned_[i], owned_[i].size())

@@ -95,7 +95,8 @@ absl::Status Program::CheckSlicesOf(uint32_t allocation, uint64_t size) const {
     const Step& step = steps_[index];
     for (const BufferUse& use : step.uses.buffers) {
       if (use.slice.index() != allocation) continue;
-      SE_RETURN_IF_ERROR(At(*step.thunk, CheckBounds(use.slice, size)));
+      SE_RETURN_IF_ERROR(
+          WithContext(*step.thunk, CheckBounds(use.slice, size)));
     }
   }
   return absl::OkStatus();
@@ -114,8 +115,9 @@ absl::Status Program::AdoptLoadedKernels(const ThunkSequence& thunks,
       auto& launch = static_cast<KernelThunk&>(*thunk);
       const auto kernel =
           std::exchange(ThunkAccess::LoadedKernel(launch), nullptr);
-      SE_RETURN_IF_ERROR(At(absl::StrCat("kernel '", launch.kernel_name(), "'"),
-                            kernel.status()));
+      SE_RETURN_IF_ERROR(
+          WithContext(absl::StrCat("kernel '", launch.kernel_name(), "'"),
+                      kernel.status()));
       if (*kernel == nullptr) continue;
       ThunkAccess::Module(launch) =
           spec_.AddLoadedModule((*kernel)->demangled_name(),
@@ -162,12 +164,12 @@ absl::StatusOr<StepRange> Program::AddSteps(const ThunkSequence& thunks,
     steps_.push_back({.thunk = thunk.get(),
                       .command = AsCommand(*thunk),
                       .control = control});
-    SE_RETURN_IF_ERROR(At(*thunk, AddUses(index)));
+    SE_RETURN_IF_ERROR(WithContext(*thunk, AddUses(index)));
     if (control != nullptr) {
       if (depth == kMaxNesting) {
-        return At(*thunk, absl::InvalidArgumentError(
-                              absl::StrCat("loops and branches nest more than ",
-                                           kMaxNesting, " deep")));
+        return WithContext(*thunk, absl::InvalidArgumentError(absl::StrCat(
+                                       "loops and branches nest more than ",
+                                       kMaxNesting, " deep")));
       }
       SE_ASSIGN_OR_RETURN(
           steps_[index].body,

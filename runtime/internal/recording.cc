@@ -67,17 +67,17 @@ class Recording::Recorder final : public CommandSink {
   absl::Status AddOwnNodes(const Step& step, const ExecuteParams& params) {
     Thunk& thunk = *step.thunk;
     if (step.command != nullptr)
-      return At(thunk, step.command->Emit(params, *this));
+      return WithContext(thunk, step.command->Emit(params, *this));
     if (step.is_user_thunk()) {
-      return At(thunk,
-                Keep(NodeKind::kOther, recording_.captures_.Add(
-                                           commands_, after_, step, params)));
+      return WithContext(
+          thunk, Keep(NodeKind::kOther, recording_.captures_.Add(
+                                            commands_, after_, step, params)));
     }
     SE_ASSIGN_OR_RETURN(const auto flag, step.control->FlagAddress(params));
-    return At(thunk,
-              Keep(NodeKind::kOther, thunk.kind() == Thunk::kWhile
-                                         ? commands_.BeginWhile(flag, after_)
-                                         : commands_.BeginIf(flag, after_)));
+    return WithContext(
+        thunk, Keep(NodeKind::kOther, thunk.kind() == Thunk::kWhile
+                                          ? commands_.BeginWhile(flag, after_)
+                                          : commands_.BeginIf(flag, after_)));
   }
 
   absl::Status Launch(const LaunchDimensions& dims, const Kernel& kernel,
@@ -189,14 +189,15 @@ absl::Status Recording::Update(uint32_t index, const ExecuteParams& params,
   if (step.command != nullptr) {
     Updater updater(commands, {first, recorded.node_count}, way_, index,
                     scratch);
-    SE_RETURN_IF_ERROR(At(thunk, step.command->Emit(params, updater)));
+    SE_RETURN_IF_ERROR(WithContext(thunk, step.command->Emit(params, updater)));
     is_outgrown_ |= !updater.all_agreed();
     return absl::OkStatus();
   }
   if (step.is_user_thunk())
-    return At(thunk, captures_.Update(commands, first->node, step, params));
+    return WithContext(thunk,
+                       captures_.Update(commands, first->node, step, params));
   SE_ASSIGN_OR_RETURN(const auto flag, step.control->FlagAddress(params));
-  return At(thunk, commands.UpdateFlag(first->node, flag));
+  return WithContext(thunk, commands.UpdateFlag(first->node, flag));
 }
 
 void Recording::AddStatistics(ExecutableStatistics& sum) const {

@@ -289,13 +289,13 @@ absl::Status StreamRunner::Check(uint32_t index, Bindings& bindings) {
   const ExecuteParams& params = bindings.ParamsFor(index);
   if (step.command != nullptr) {
     CheckSink sink(*params.stream->parent(), arguments_);
-    return At(*step.thunk, step.command->Emit(params, sink));
+    return WithContext(*step.thunk, step.command->Emit(params, sink));
   }
   if (step.control != nullptr)
     return step.control->FlagAddress(params).status();
   for (const BufferUse& use : step.uses.buffers) {
     SE_RETURN_IF_ERROR(
-        At(*step.thunk, params.GetDeviceAddress(use.slice).status()));
+        WithContext(*step.thunk, params.GetDeviceAddress(use.slice).status()));
   }
   return absl::OkStatus();
 }
@@ -310,10 +310,11 @@ absl::Status StreamRunner::JoinCapture(const RunRequest& request,
     if (step.control == nullptr ||
         (device_tests_flags && recording && recording->SegmentOf(i)))
       continue;
-    return At(*step.thunk,
-              absl::FailedPreconditionError(
-                  "this run would read the flag back, which it can't while the "
-                  "stream is being captured"));
+    return WithContext(
+        *step.thunk,
+        absl::FailedPreconditionError(
+            "this run would read the flag back, which it can't while the "
+            "stream is being captured"));
   }
   SE_RETURN_IF_ERROR(request.stream.RetainInCapture(scratch_memory_));
   return request.stream.RetainInCapture(device_.loaded());
@@ -341,7 +342,7 @@ absl::Status StreamRunner::QueueStep(uint32_t index, const Ready& ready) {
   if (step.control != nullptr) {
     if (ready.checker != nullptr)
       SE_RETURN_IF_ERROR(
-          At(*step.thunk, ready.checker->CheckFlag(step, params)));
+          WithContext(*step.thunk, ready.checker->CheckFlag(step, params)));
     return step.control->RunFromHost(params, [&](bool is_set) {
       return Queue(is_set ? step.body : step.else_body, ready);
     });
@@ -352,9 +353,10 @@ absl::Status StreamRunner::QueueStep(uint32_t index, const Ready& ready) {
     StreamSink sink(*params.stream, arguments_);
     return step.command->Emit(params, sink);
   };
-  return At(*step.thunk, ready.checker == nullptr
-                             ? queue()
-                             : ready.checker->Run(step, params, queue));
+  return WithContext(*step.thunk,
+                     ready.checker == nullptr
+                         ? queue()
+                         : ready.checker->Run(step, params, queue));
 }
 
 }  // namespace stream_executor::inline v1::internal

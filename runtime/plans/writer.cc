@@ -31,9 +31,9 @@ namespace stream_executor::inline v1 {
 namespace plans {
 namespace {
 
-using internal::At;
 using internal::Json;
 using internal::ThunkAccess;
+using internal::WithContext;
 
 absl::Status CantHold(std::string_view what) {
   return absl::FailedPreconditionError(
@@ -130,12 +130,14 @@ class Writer {
     }
     for (uint32_t i = 0; i < modules_.size(); ++i) {
       const absl::StatusOr<Json> module = ModuleOf(i);
-      SE_RETURN_IF_ERROR(At(program_.DescribeModule(i), module.status()));
+      SE_RETURN_IF_ERROR(
+          WithContext(program_.DescribeModule(i), module.status()));
       modules.push_back(Entry(modules_[i], *module));
     }
     for (uint32_t i = 0; i < buffers_.size(); ++i) {
       const absl::StatusOr<Json> buffer = BufferOf(i);
-      SE_RETURN_IF_ERROR(At(program_.DescribeAllocation(i), buffer.status()));
+      SE_RETURN_IF_ERROR(
+          WithContext(program_.DescribeAllocation(i), buffer.status()));
       buffers.push_back(Entry(buffers_[i], *buffer));
     }
     for (size_t i = 0; i < scalars_.size(); ++i)
@@ -394,7 +396,7 @@ class Writer {
   absl::StatusOr<Json> StepOf(uint32_t index) const {
     const internal::Step& step = program_.steps()[index];
     absl::StatusOr<Json> json = ActionOf(step);
-    SE_RETURN_IF_ERROR(At(*step.thunk, json.status()));
+    SE_RETURN_IF_ERROR(WithContext(*step.thunk, json.status()));
     // The reader gives each step its place again.
     if (!IsPlace(step.thunk->label())) json->Set("label", step.thunk->label());
     if (step.control != nullptr)

@@ -28,7 +28,6 @@ se_cc_binary(
     linkshared = True,
     toolchains = ["//bazel/third_party:hip_runtime"],
     deps = [
-        "//backends/host:compiler",
         "//backends/host:host_library",
         "//backends/rocm:driver_header",
         "//bazel/third_party:abseil",
@@ -36,5 +35,6 @@ se_cc_binary(
         "//platform/base",
         "//platform/images",
         "//tests/twins",
+        "//tests/twins:compile",
     ],
 )

@@ -10,12 +10,11 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "stream_executor/backends/host/host_compiler.h"
 #include "stream_executor/tests/simulated_amd/agents.h"
 #include "stream_executor/tests/simulated_amd/executables.h"
 #include "stream_executor/tests/simulated_amd/hip_runtime.h"
+#include "stream_executor/tests/twins/compile.h"
 
 #define SE_IN_HIP(function) FindInHip<decltype(&::function)>(#function)
 
@@ -54,18 +53,6 @@ void AppendTwinSection(std::string& elf, std::string_view twin) {
   std::memcpy(elf.data(), &header, sizeof(header));
 }
 
-void AddTwin(Program& program, const std::vector<std::string>& defines) {
-  const auto compiler = host::HostCompiler::Find();
-  if (!compiler.ok()) Stop(compiler.status().message());
-  const absl::Status status =
-      compiler->Compile({.bytes = program.source, .compiler_options = defines},
-                        {}, [&](std::string_view twin) {
-                          AppendTwinSection(program.code, twin);
-                          return absl::OkStatus();
-                        });
-  if (!status.ok()) Stop(status.message());
-}
-
 }  // namespace
 
 extern "C" {
@@ -89,17 +76,14 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram handle, int count,
   Program& program = EntryOf(handle);
   program.code.resize(size);
   result = SE_IN_HIP(hiprtcGetCode)(handle, program.code.data());
-  if (result != HIPRTC_SUCCESS ||
-      program.source.find("SE_TARGET_HOST") == std::string::npos)
-    return result;
-
-  std::vector<std::string> defines;
-  for (int i = 0; i < count; ++i) {
-    if (const std::string_view option = options[i];
-        option.starts_with("-D") || option.starts_with("-I"))
-      defines.emplace_back(options[i]);
-  }
-  AddTwin(program, defines);
+  if (result != HIPRTC_SUCCESS) return result;
+  const absl::Status status =
+      twins::CompileTwin(program.source, absl::MakeSpan(options, count),
+                         [&](std::string_view twin) {
+                           AppendTwinSection(program.code, twin);
+                           return absl::OkStatus();
+                         });
+  if (!status.ok()) Stop(status.message());
   return result;
 }
 

@@ -63,8 +63,8 @@ se_cc_binary(
     toolchains = ["//bazel/third_party:nvrtc"],
     deps = [
         ":controls",
-        "//backends/host:compiler",
         "//bazel/third_party:cuda_headers",
+        "//tests/twins:compile",
     ],
 )
 

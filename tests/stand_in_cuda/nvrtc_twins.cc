@@ -10,10 +10,9 @@
 #include <mutex>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "stream_executor/backends/host/host_compiler.h"
 #include "stream_executor/tests/stand_in_cuda/controls.h"
+#include "stream_executor/tests/twins/compile.h"
 
 #define REAL(name) reinterpret_cast<decltype(&name)>(dlsym(RTLD_NEXT, #name))
 
@@ -26,18 +25,6 @@ std::string& SourceOf(nvrtcProgram program) {
   static auto* const sources = new std::map<nvrtcProgram, std::string>;
   const std::lock_guard lock(mutex);
   return (*sources)[program];
-}
-
-absl::Status AddTwin(std::string_view image, std::string_view source,
-                     const std::vector<std::string>& defines) {
-  const auto compiler = host::HostCompiler::Find();
-  if (!compiler.ok()) return compiler.status();
-  return compiler->Compile({.bytes = source, .compiler_options = defines}, {},
-                           [&](std::string_view twin) {
-                             Driver().AddTwin(image.data(), image.size(),
-                                              twin.data(), twin.size());
-                             return absl::OkStatus();
-                           });
 }
 
 // The cubin, or the PTX without its NUL.
@@ -74,17 +61,14 @@ extern "C" nvrtcResult nvrtcCreateProgram(nvrtcProgram* program,
 extern "C" nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count,
                                            const char* const* options) {
   const nvrtcResult result = REAL(nvrtcCompileProgram)(program, count, options);
-  const std::string& source = SourceOf(program);
-  if (result != NVRTC_SUCCESS ||
-      source.find("SE_TARGET_HOST") == std::string::npos)
-    return result;
-  std::vector<std::string> defines;
-  for (int i = 0; i < count; ++i) {
-    if (const std::string_view option = options[i];
-        option.starts_with("-D") || option.starts_with("-I"))
-      defines.emplace_back(options[i]);
-  }
-  const absl::Status status = AddTwin(OutputOf(program), source, defines);
+  if (result != NVRTC_SUCCESS) return result;
+  const absl::Status status = twins::CompileTwin(
+      SourceOf(program), absl::MakeSpan(options, count),
+      [&](std::string_view twin) {
+        const std::string image = OutputOf(program);
+        Driver().AddTwin(image.data(), image.size(), twin.data(), twin.size());
+        return absl::OkStatus();
+      });
   if (status.ok()) return result;
   std::fprintf(stderr, "no host twin: %s\n", status.ToString().c_str());
   return NVRTC_ERROR_INTERNAL_ERROR;

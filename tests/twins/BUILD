@@ -13,6 +13,18 @@ se_cc_library(
     ],
 )
 
+se_cc_library(
+    name = "compile",
+    testonly = True,
+    hdrs = ["compile.h"],
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//backends/host:compiler",
+        "//bazel/third_party:abseil",
+        "//platform/base",
+    ],
+)
+
 se_cc_test(
     name = "twins_test",
     size = "small",

@@ -10,6 +10,7 @@ se_cc_library(
         "//bazel/third_party:abseil",
         "//platform/base",
         "//runtime",
+        "//runtime:insides",
         "//runtime/plans:internal",
     ],
 )

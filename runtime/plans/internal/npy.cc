@@ -18,8 +18,8 @@
 #include "absl/strings/strip.h"
 #include "stream_executor/platform/base/read_file.h"
 #include "stream_executor/platform/base/status_macros.h"
+#include "stream_executor/runtime/internal/errors.h"
 #include "stream_executor/runtime/plans/internal/files.h"
-#include "stream_executor/runtime/plans/internal/with_context.h"
 
 namespace stream_executor::inline v1::plans {
 namespace {
@@ -255,7 +255,7 @@ absl::StatusOr<StoredArray> OpenNpy(const std::string& path) {
   SE_RETURN_IF_ERROR(CheckRegularFile(path));
   std::ifstream file(path, std::ios::binary);
   const absl::StatusOr<Header> header = ReadHeader(file);
-  SE_RETURN_IF_ERROR(WithContext(path, header.status()));
+  SE_RETURN_IF_ERROR(internal::WithContext(path, header.status()));
   return StoredArray{header->type, [path, type = header->type](auto take) {
                        return ReadElements(path, type, take);
                      }};
@@ -278,7 +278,7 @@ absl::StatusOr<Array> ReadNpy(const std::string& path) {
   SE_ASSIGN_OR_RETURN(std::string file,
                       internal::ReadFile(path, kMaxFileBytes));
   absl::StatusOr<Array> array = ParseNpy(std::move(file));
-  SE_RETURN_IF_ERROR(WithContext(path, array.status()));
+  SE_RETURN_IF_ERROR(internal::WithContext(path, array.status()));
   return array;
 }
 
