@@ -13,35 +13,6 @@ namespace {
 
 using internal::Command;
 
-// The driver supplies cudaGraphSetConditional.
-constexpr const char* kConditionPtx = R"(.version 8.0
-.target sm_50
-.address_size 64
-
-.extern .func cudaGraphSetConditional(.param .b64 handle, .param .b32 value);
-
-.visible .entry streamexec_set_condition(.param .u64 condition,
-                                         .param .u64 flag)
-{
-  .reg .pred %is_set;
-  .reg .b32 %value;
-  .reg .b64 %handle, %address;
-  ld.param.u64 %handle, [condition];
-  ld.param.u64 %address, [flag];
-  ld.u32 %value, [%address];
-  setp.ne.u32 %is_set, %value, 0;
-  selp.u32 %value, 1, 0, %is_set;
-  {
-    .param .b64 first;
-    .param .b32 second;
-    st.param.b64 [first], %handle;
-    st.param.b32 [second], %value;
-    call.uni cudaGraphSetConditional, (first, second);
-  }
-  ret;
-}
-)";
-
 CUDA_KERNEL_NODE_PARAMS OneThread(CUfunction function, KernelArgs args) {
   CUDA_KERNEL_NODE_PARAMS parameters = {};
   parameters.func = function;
@@ -83,31 +54,13 @@ bool HasConditionalNodes(const CudaApi& api, unsigned bodies) {
          api.version >= (bodies == 1 ? 12040 : 12080);
 }
 
-absl::StatusOr<CUfunction> ConditionKernel::Get() {
-  absl::MutexLock lock(&mutex_);
-  if (function_ != nullptr) return function_;
-  const CudaDevice& device = module_.device();
-  if (module_.get() == nullptr) {
-    const absl::Status status = device.CallRelaxed(
-        &CudaApi::ModuleLoadData, module_.out(), kConditionPtx);
-    // With no PTX compiler, the host reads the flags.
-    if (absl::IsFailedPrecondition(status))
-      return absl::UnimplementedError(status.message());
-    SE_RETURN_IF_ERROR(status);
-  }
-  SE_RETURN_IF_ERROR(device.CallRelaxed(&CudaApi::ModuleGetFunction, &function_,
-                                        module_.get(),
-                                        "streamexec_set_condition"));
-  return function_;
-}
-
 absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
 CudaCommandBuffer::Create(const CudaDevice& device, int cores,
-                          ConditionKernel& condition_kernel,
+                          OwnKernels& own_kernels,
                           const internal::CommandList& commands) {
   // Even for one kernel, a graph is launched in half the time.
   return Instantiate(absl::WrapUnique(
-      new CudaCommandBuffer(device, cores, condition_kernel, commands)));
+      new CudaCommandBuffer(device, cores, own_kernels, commands)));
 }
 
 absl::StatusOr<CUgraphNode> CudaCommandBuffer::AddNode(CUgraph graph,
@@ -167,7 +120,8 @@ absl::Status CudaCommandBuffer::UpdateNode(CUgraphExec exec, CUgraphNode node,
 
 CudaCommandBuffer::Line CudaCommandBuffer::AddLine(CUgraph graph, Nodes after,
                                                    CUgraph captured) {
-  const KernelLine source = ReadKernelLine(device(), captured);
+  const KernelLine source =
+      ReadKernelLine(device(), captured, own_kernels_.copy_or_fill);
   Line line = {.shape = source.shape};
   const auto add = [&](const KernelLine::Kernel& kernel) -> absl::Status {
     const Nodes first = line.nodes.empty() ? after : Nodes();
@@ -176,8 +130,10 @@ CudaCommandBuffer::Line CudaCommandBuffer::AddLine(CUgraph graph, Nodes after,
                                             graph, first.data(), first.size(),
                                             &kernel.parameters));
     line.nodes.push_back(node);
-    SE_RETURN_IF_ERROR(device().Call(&CudaApi::GraphKernelNodeCopyAttributes,
-                                     node, kernel.node));
+    if (kernel.replacement == nullptr) {
+      SE_RETURN_IF_ERROR(device().Call(&CudaApi::GraphKernelNodeCopyAttributes,
+                                       node, kernel.node));
+    }
     if (line.nodes.size() == 1) return absl::OkStatus();
     return device().Call(&CudaApi::GraphAddDependencies, graph,
                          &line.nodes[line.nodes.size() - 2], &node,
@@ -207,7 +163,8 @@ CudaCommandBuffer::Line CudaCommandBuffer::AddLine(CUgraph graph, Nodes after,
 
 absl::Status CudaCommandBuffer::UpdateLine(CUgraphExec exec, const Line& line,
                                            CUgraph captured) {
-  const KernelLine source = ReadKernelLine(device(), captured);
+  const KernelLine source =
+      ReadKernelLine(device(), captured, own_kernels_.copy_or_fill);
   if (source.shape != line.shape)
     return absl::UnimplementedError("the captured work needs other nodes");
   for (size_t i = 0; i < line.nodes.size(); ++i) {
@@ -251,7 +208,8 @@ absl::StatusOr<CudaCommandBuffer::Condition> CudaCommandBuffer::NewCondition(
 absl::StatusOr<CUgraphNode> CudaCommandBuffer::AddTest(
     CUgraph graph, Nodes after, Condition condition,
     const DeviceMemoryBase& flag) {
-  SE_ASSIGN_OR_RETURN(const CUfunction function, condition_kernel_.Get());
+  SE_ASSIGN_OR_RETURN(const CUfunction function,
+                      own_kernels_.set_condition.Get());
   const internal::ArgPack args(condition, flag);
   const CUDA_KERNEL_NODE_PARAMS parameters = OneThread(function, args.view());
   CUgraphNode node = nullptr;
@@ -263,7 +221,8 @@ absl::StatusOr<CUgraphNode> CudaCommandBuffer::AddTest(
 absl::Status CudaCommandBuffer::UpdateTest(CUgraphExec exec, CUgraphNode node,
                                            Condition condition,
                                            const DeviceMemoryBase& flag) {
-  SE_ASSIGN_OR_RETURN(const CUfunction function, condition_kernel_.Get());
+  SE_ASSIGN_OR_RETURN(const CUfunction function,
+                      own_kernels_.set_condition.Get());
   const internal::ArgPack args(condition, flag);
   const CUDA_KERNEL_NODE_PARAMS parameters = OneThread(function, args.view());
   return device().Call(&CudaApi::GraphExecKernelNodeSetParams, exec, node,

@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "absl/synchronization/mutex.h"
 #include "stream_executor/backends/cuda/cuda_driver.h"
+#include "stream_executor/backends/cuda/cuda_own_kernels.h"
 #include "stream_executor/backends/gpu/command_buffer.h"
 
 namespace stream_executor::inline v1::cuda {
@@ -14,35 +14,21 @@ namespace stream_executor::inline v1::cuda {
 // Whether the driver has conditional nodes with this many bodies.
 bool HasConditionalNodes(const CudaApi& api, unsigned bodies);
 
-// The kernel that sets a conditional node's condition from a flag. It is loaded
-// on first use. Thread-safe.
-class ConditionKernel {
- public:
-  explicit ConditionKernel(const CudaDevice& device) : module_(device) {}
-
-  absl::StatusOr<CUfunction> Get();
-
- private:
-  absl::Mutex mutex_;
-  OwnedModule module_ ABSL_GUARDED_BY(mutex_);
-  CUfunction function_ ABSL_GUARDED_BY(mutex_) = nullptr;
-};
-
 class CudaCommandBuffer final : public gpu::CommandBuffer<CudaTraits> {
  public:
   // kUnimplemented, so that they are replayed, for commands that this driver's
   // graphs can't hold.
   static absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
-  Create(const CudaDevice& device, int cores, ConditionKernel& condition_kernel,
+  Create(const CudaDevice& device, int cores, OwnKernels& own_kernels,
          const internal::CommandList& commands);
 
  private:
   CudaCommandBuffer(const CudaDevice& device, int cores,
-                    ConditionKernel& condition_kernel,
+                    OwnKernels& own_kernels,
                     const internal::CommandList& commands)
       : CommandBuffer(device, commands),
         cores_(cores),
-        condition_kernel_(condition_kernel) {}
+        own_kernels_(own_kernels) {}
 
   absl::StatusOr<CUgraphNode> AddNode(CUgraph graph, Nodes after,
                                       const Command& command) override;
@@ -74,7 +60,7 @@ class CudaCommandBuffer final : public gpu::CommandBuffer<CudaTraits> {
   absl::StatusOr<CUgraphNode> LastConditional(CUgraph graph) override;
 
   const uint64_t cores_;
-  ConditionKernel& condition_kernel_;
+  OwnKernels& own_kernels_;
 };
 
 }  // namespace stream_executor::inline v1::cuda

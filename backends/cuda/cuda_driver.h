@@ -104,6 +104,8 @@
   X(UserObjectRelease, 11030)                        \
   X(TensorMapEncodeTiled, 12000)                     \
   X(GraphKernelNodeGetParams, 12000)                 \
+  X(GraphMemcpyNodeGetParams, 10000)                 \
+  X(GraphMemsetNodeGetParams, 10000)                 \
   X(GraphKernelNodeGetAttribute, 11000)              \
   X(GraphKernelNodeCopyAttributes, 11000)            \
   X(GraphGetEdges, 12030)                            \

@@ -57,10 +57,10 @@ CudaExecutor::CudaExecutor(const CudaDevice& device, CUdevice handle,
       handle_(handle),
       description_(std::move(description)),
       loader_(device, target, description_),
-      condition_kernel_(std::make_unique<ConditionKernel>(device)) {}
+      own_kernels_(std::make_unique<OwnKernels>(device)) {}
 
 CudaExecutor::~CudaExecutor() {
-  condition_kernel_.reset();  // It needs the context.
+  own_kernels_.reset();  // They need the context.
   device_.api().DevicePrimaryCtxRelease.pointer(handle_);
 }
 
@@ -183,7 +183,7 @@ CudaExecutor::CreateEvent(bool timing) {
 absl::StatusOr<std::unique_ptr<internal::CommandBufferInterface>>
 CudaExecutor::CreateCommandBuffer(const internal::CommandList& commands) {
   return CudaCommandBuffer::Create(device_, description().core_count,
-                                   *condition_kernel_, commands);
+                                   *own_kernels_, commands);
 }
 
 }  // namespace stream_executor::inline v1::cuda

@@ -68,7 +68,7 @@ class CudaExecutor final : public internal::StreamExecutorInterface {
   const CUdevice handle_;
   const DeviceDescription description_;
   const CudaLoader loader_;
-  std::unique_ptr<ConditionKernel> condition_kernel_;
+  std::unique_ptr<OwnKernels> own_kernels_;
 };
 
 }  // namespace stream_executor::inline v1::cuda

@@ -1,21 +1,34 @@
 // Reads captured work that is a straight line of ordinary kernels, as most
 // calls of a library are. Its kernels can then be nodes of our own graph.
+//
+// Copies and fills in the line become kernels too. As a node of its own kind,
+// each would hold up the kernels around it for about 5 microseconds.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_KERNEL_LINE_H_
 #define STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_KERNEL_LINE_H_
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "stream_executor/backends/cuda/cuda_driver.h"
+#include "stream_executor/backends/cuda/cuda_own_kernels.h"
 
 namespace stream_executor::inline v1::cuda {
 
 struct KernelLine {
+  // The arguments of the kernel that replaces a copy or a fill.
+  struct Replacement {
+    CopyOrFill work;
+    void* pointer = &work;
+  };
+
   struct Kernel {
     CUgraphNode node = nullptr;
-    CUDA_KERNEL_NODE_PARAMS parameters = {};  // They borrow from the node.
-    CUgraphEdgeData edge = {};                // From the kernel before it.
+    CUgraphEdgeData edge = {};  // From the kernel before it.
+    // They borrow from the replacement if there is one, or else from the node.
+    CUDA_KERNEL_NODE_PARAMS parameters = {};
+    std::unique_ptr<Replacement> replacement = {};
   };
 
   std::vector<Kernel> kernels = {};
@@ -24,7 +37,8 @@ struct KernelLine {
 };
 
 // It has no kernels if the graph is of another form, or the driver can't tell.
-KernelLine ReadKernelLine(const CudaDevice& device, CUgraph graph);
+KernelLine ReadKernelLine(const CudaDevice& device, CUgraph graph,
+                          OwnKernel& copy_or_fill);
 
 }  // namespace stream_executor::inline v1::cuda
 

@@ -229,6 +229,36 @@ TEST_F(Graphs, ALoopRunsOnTheDeviceAndFollowsItsFlagWhenRebound) {
   EXPECT_EQ(executable->GetStatistics().instantiations, 1);
 }
 
+TEST_F(Graphs, CapturedCopiesAndFillsWriteJustTheirBytes) {
+  constexpr int kCount = 3000;
+  Values source(kCount);
+  std::iota(source.begin(), source.end(), 1 << 30);
+  const Ints from = Upload(source);
+  const Ints to = Upload(Values(kCount));
+  const auto commands = Must(executor->CreateCommandBuffer());
+  const auto node =
+      Must(commands->AddCaptured([&](Stream& on) { return on.MemZero(to); }));
+  Must(commands->Finalize());
+  for (const uint64_t start : {0, 16, 4}) {
+    for (const uint64_t bytes : {1, 14, 16, 28, 4096, 4099, 5012}) {
+      const uint32_t size = bytes % 4 == 0 ? 4 : 2 - bytes % 2;
+      const FillPattern pattern = {0x81828384 >> (32 - 8 * size), size};
+      const auto work = [&](Stream& on) {
+        Must(on.Memset32(to, -1));
+        Must(on.Fill(Must(to.ByteSlice(start, bytes)), pattern));
+        return on.MemcpyD2D(Must(from.ByteSlice(0, bytes)),
+                            Must(to.ByteSlice(6400 + start, bytes)));
+      };
+      Must(work(*stream));
+      const Values expected = Read(to);
+      Must(stream->MemZero(to));
+      Must(commands->UpdateCaptured(node, work));
+      Must(commands->Submit(*stream));
+      EXPECT_TRUE(Read(to) == expected) << bytes << " bytes from " << start;
+    }
+  }
+}
+
 class TensorMaps : public CudaTest {
  protected:
   void SetUp() override {

@@ -285,6 +285,22 @@ TEST_F(Calls, CapturedKernelsBecomeNodesOfTheGraphAndAreUpdatedThere) {
   EXPECT_EQ(commands->GetStatistics().instantiations, 1);
 }
 
+TEST_F(Calls, CapturedCopiesAndFillsBecomeKernelsUnlessTheyAreUnaligned) {
+  const Ints x = Upload({1, 2, 3, 4, 5});
+  const auto children_for = [&](uint64_t first) {
+    const int64_t before = Driver().Calls("cuGraphAddChildGraphNode");
+    const auto commands = Must(executor->CreateCommandBuffer());
+    Must(commands->AddCaptured([&](Stream& capturing) {
+      Must(capturing.MemcpyD2D(Must(x.Slice(0, 1)), Must(x.Slice(4, 1))));
+      return capturing.MemZero(Must(x.Slice(first, 1)));
+    }));
+    Must(commands->Finalize());
+    return Driver().Calls("cuGraphAddChildGraphNode") - before;
+  };
+  EXPECT_EQ(children_for(0), 0);
+  EXPECT_EQ(children_for(1), 1);
+}
+
 TEST_F(Calls, AWideKernelNeverWaitsOnTheDeviceBehindANarrowOne) {
   const ScopedModuleHandle module(
       executor.get(),

@@ -258,6 +258,22 @@ DRIVER_FUNCTION(GraphKernelNodeGetParams, 12000, kInContext, CUgraphNode node,
   return CUDA_SUCCESS;
 }
 
+DRIVER_FUNCTION(GraphMemcpyNodeGetParams, 10000, kInContext, CUgraphNode node,
+                CUDA_MEMCPY3D* parameters) {
+  const auto& copy = Get<Node>(node)->step.copy;
+  if (!copy) return CUDA_ERROR_INVALID_VALUE;
+  *parameters = *copy;
+  return CUDA_SUCCESS;
+}
+
+DRIVER_FUNCTION(GraphMemsetNodeGetParams, 10000, kInContext, CUgraphNode node,
+                CUDA_MEMSET_NODE_PARAMS* parameters) {
+  const auto& fill = Get<Node>(node)->step.fill;
+  if (!fill) return CUDA_ERROR_INVALID_VALUE;
+  *parameters = *fill;
+  return CUDA_SUCCESS;
+}
+
 // Attributes aren't kept, so each has its default.
 DRIVER_FUNCTION(GraphKernelNodeGetAttribute, 11000, kInContext,
                 CUgraphNode /*node*/, CUkernelNodeAttrID /*id*/,

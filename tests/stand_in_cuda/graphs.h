@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,9 @@ struct Step {
   // A kernel that begins by waiting for those before it.
   bool waits_by_itself = false;
   std::shared_ptr<const Launch> launch = {};  // Of a kernel that has a twin.
+  // What a copy or a fill was given, if it was queued on a stream.
+  std::optional<CUDA_MEMCPY3D> copy = {};
+  std::optional<CUDA_MEMSET_NODE_PARAMS> fill = {};
 };
 
 struct Graph;

@@ -134,13 +134,19 @@ DRIVER_FUNCTION(MemGetInfo, 3020, kInContext, size_t* free, size_t* total) {
 DRIVER_FUNCTION(PointerGetAttributes, 7000, kAnyContext, unsigned count,
                 CUpointer_attribute* attributes, void** values,
                 CUdeviceptr address) {
-  if (count != 1 || *attributes != CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-    return CUDA_ERROR_NOT_SUPPORTED;
-  unsigned& type = *static_cast<unsigned*>(*values);
-  type = 0;
-  if (const Range* range = FindRange(address))
-    type =
-        range->context != nullptr ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+  const Range* range = FindRange(address);
+  Context* owner = range != nullptr ? range->context : nullptr;
+  const unsigned type =
+      owner != nullptr ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
+  for (unsigned i = 0; i < count; ++i) {
+    if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+      *static_cast<unsigned*>(values[i]) = range != nullptr ? type : 0;
+    } else if (attributes[i] == CU_POINTER_ATTRIBUTE_CONTEXT) {
+      *static_cast<CUcontext*>(values[i]) = reinterpret_cast<CUcontext>(owner);
+    } else {
+      return CUDA_ERROR_NOT_SUPPORTED;
+    }
+  }
   return CUDA_SUCCESS;
 }
 
@@ -148,8 +154,15 @@ DRIVER_FUNCTION(MemcpyAsync, 4000, kInContext, CUdeviceptr destination,
                 CUdeviceptr source, size_t size, CUstream stream) {
   CheckIsKnown(source, size);
   CheckIsKnown(destination, size);
+  CUDA_MEMCPY3D copy = {};
+  copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+  copy.srcDevice = source;
+  copy.dstDevice = destination;
+  copy.WidthInBytes = size;
+  copy.Height = copy.Depth = 1;
   return Submit(stream, {.type = CU_GRAPH_NODE_TYPE_MEMCPY,
-                         .work = CopyWork(source, destination, size)});
+                         .work = CopyWork(source, destination, size),
+                         .copy = copy});
 }
 
 // Pageable memory is read at the call, out of stream order.
@@ -181,9 +194,11 @@ DRIVER_FUNCTION(MemcpyDtoHAsync, 3020, kInContext, void* destination,
 
 CUresult Fill(CUdeviceptr address, unsigned value, unsigned element_size,
               size_t count, CUstream stream) {
-  return Submit(
-      stream, {.type = CU_GRAPH_NODE_TYPE_MEMSET,
-               .work = FillWork({address, 0, value, element_size, count, 1})});
+  const CUDA_MEMSET_NODE_PARAMS fill = {address,      0,     value,
+                                        element_size, count, 1};
+  return Submit(stream, {.type = CU_GRAPH_NODE_TYPE_MEMSET,
+                         .work = FillWork(fill),
+                         .fill = fill});
 }
 
 DRIVER_FUNCTION(MemsetD8Async, 3020, kInContext, CUdeviceptr address,

@@ -20,8 +20,9 @@ namespace {
 
 using host::HostLibrary;
 
-// The backend's kernel that calls cudaGraphSetConditional, which has no twin.
+// The backend's own kernels, which have no twins.
 constexpr std::string_view kSetCondition = "streamexec_set_condition";
+constexpr std::string_view kCopyOrFill = "streamexec_copy_or_fill";
 
 struct Function : Object {
   static constexpr char kKind[] = "function";
@@ -255,6 +256,20 @@ Work SetConditionWork(void** arguments) {
   };
 }
 
+Work CopyOrFillWork(void** arguments) {
+  const char* work = static_cast<const char*>(arguments[0]);
+  const CUdeviceptr to = WordAt(work);
+  const CUdeviceptr from = WordAt(work + 8);
+  const uint64_t bytes = WordAt(work + 16);
+  if (from != 0) return CopyWork(from, to, bytes);
+  return [=, pattern = WordAt(work + 24)] {
+    CheckNotFreed(to, bytes);
+    for (uint64_t i = 0; i < bytes; ++i)
+      reinterpret_cast<char*>(to)[i] = static_cast<char>(pattern >> i % 4 * 8);
+    return CUDA_SUCCESS;
+  };
+}
+
 Work TwinWork(const HostLibrary::Kernel& twin, const host::HostLaunch& shape,
               void** arguments) {
   std::vector<uint64_t> packed(twin.argument_bytes() / sizeof(uint64_t) + 1);
@@ -299,12 +314,16 @@ CUresult MakeLaunch(const CUDA_KERNEL_NODE_PARAMS& launch, Step& step) {
     step = {.type = CU_GRAPH_NODE_TYPE_KERNEL};
     return CUDA_SUCCESS;
   }
-  if (function->twin == nullptr && function->name != kSetCondition)
+  Work work;
+  if (function->twin != nullptr) {
+    work = TwinWork(*function->twin, shape, launch.kernelParams);
+  } else if (function->name == kSetCondition) {
+    work = SetConditionWork(launch.kernelParams);
+  } else if (function->name == kCopyOrFill) {
+    work = CopyOrFillWork(launch.kernelParams);
+  } else {
     Violation("the kernel " + function->name + " has no host twin");
-
-  const Work work = function->twin != nullptr
-                        ? TwinWork(*function->twin, shape, launch.kernelParams)
-                        : SetConditionWork(launch.kernelParams);
+  }
   step = {.type = CU_GRAPH_NODE_TYPE_KERNEL,
           .work =
               [work, handle = function->handle] {
