@@ -126,3 +126,20 @@ def test_flex_attention_writes_through_its_inputs(both, same, counts):
     for seed in range(5):
         same(gradients(ours, seed), gradients(theirs, seed))
     assert (counts.runs, counts.fallbacks) == (8, {})
+
+
+@pytest.mark.parametrize("dtype", [torch.float, torch.bfloat16])
+def test_each_backward_pass_repeats_its_own_dropout(both, same, counts, dtype):
+    def attention(q, k, v):
+        return torch.nn.functional.scaled_dot_product_attention(q.sin(), k, v, dropout_p=0.5) * 2
+
+    def gradients(compiled):
+        torch.manual_seed(1)
+        given = [
+            [random(1, 2, 32, 16, dtype=dtype).requires_grad_() for _ in "qkv"] for _ in "abcdef"
+        ]
+        results = [compiled(*each).sum() for each in given]
+        return [torch.autograd.grad(y, each) for y, each in zip(results, given, strict=True)]
+
+    same(*map(gradients, both(attention)))
+    assert (counts.runs, counts.fallbacks) == (10, {})

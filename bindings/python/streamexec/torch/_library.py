@@ -1,5 +1,6 @@
 """Runs recorded library calls on an executable's memory."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,9 @@ from streamexec.torch._streams import SharedStream
 _aten = torch.ops.aten
 _ALLOCATIONS = (_aten.empty.memory_format, _aten.empty_strided.default, _aten.empty_like.default)
 _LANES = 4
+_ADDRESSES = 4  # For each tensor of a call, this many are kept ready.
+
+_Tensors = dict[View, torch.Tensor]
 
 
 class CaptureError(Exception):
@@ -82,61 +86,84 @@ class _Placement(TorchDispatchMode):
         return result
 
 
-class LibraryThunk:
-    """What Builder.call takes for one call. `remote` has a run's tensors on other devices."""
+class Remote:
+    """A run's tensors on other devices. Captured attention reads copies of its seeds on the GPU."""
 
-    def __init__(
-        self, call: Call, lane: int | None, shared: SharedStream, remote: dict[Memory, torch.Tensor]
-    ) -> None:
+    def __init__(self, program: Program) -> None:
+        self.tensors: dict[Memory, torch.Tensor] = {}
+        self._inputs = {m: i for i, m in enumerate(program.inputs) if m and m.is_remote}
+        calls = [step for step in program.steps if isinstance(step, Call) and step.is_capturable]
+        seeds = {use.view.memory for call in calls for use in call.seeds}
+        with torch.inference_mode(False):
+            self._copies = torch.empty(len(seeds), dtype=torch.int64, device=program.device)
+            self.seeds = dict(zip(seeds, self._copies, strict=True))
+
+    def start_run(self, values: list[Any]) -> None:
+        for memory, position in self._inputs.items():
+            self.tensors[memory] = values[position]
+        if self.seeds:
+            seeds = torch.stack([self.tensors[memory] for memory in self.seeds])
+            self._copies.copy_(seeds, non_blocking=True)
+
+
+class LibraryThunk:
+    """What Builder.call takes for one call."""
+
+    def __init__(self, call: Call, lane: int | None, shared: SharedStream, remote: Remote) -> None:
         self.uses = [use for use in call.uses if not use.view.memory.is_remote]
         self.captured_at: list[set[int]] = [set() for _ in self.uses]
         self._call, self._lane, self._shared, self._remote = call, lane, shared, remote
-        self._made: dict[View, tuple[int, torch.Tensor]] = {}
+        self._at = functools.lru_cache(_ADDRESSES * len(self.uses))(View.at)
 
     def __call__(self, stream: se.Stream, *arrays: se.Array) -> None:
         shared = self._shared
-        for (view, _), array in zip(self.uses, arrays, strict=True):
-            address = array.address
-            if view not in self._made or self._made[view][0] != address:
-                with torch.inference_mode(False):
-                    self._made[view] = (address, view.at(address, shared.torch_device))
+        tensors = {
+            view: self._at(view, array.address, shared.torch_device)
+            for (view, _), array in zip(self.uses, arrays, strict=True)
+        }
         if shared.torch_device.type == "cpu":
             stream.synchronize()
         if self._lane is None or stream.handle == shared.stream.handle:
-            self._run(places_results=False)
+            self._run(tensors, is_captured=False)
             return
         for addresses, array in zip(self.captured_at, arrays, strict=True):
             addresses.add(array.address)
         COUNTS.captures += 1
         try:
-            self._capture(stream, shared.lane(self._lane))
+            self._capture(tensors, stream, shared.lane(self._lane))
         except torch.OutOfMemoryError as error:
             raise DeclinedError("a library's workspace doesn't fit in memory") from error
         except RuntimeError as error:
             raise CaptureError(self._call) from error
 
-    def _capture(self, stream: se.Stream, lane: torch.cuda.Stream) -> None:
+    def _capture(self, tensors: _Tensors, stream: se.Stream, lane: torch.cuda.Stream) -> None:
         capturing = torch.cuda.ExternalStream(stream.handle, lane.device)
         lane.wait_stream(capturing)
         try:
             with torch.cuda.stream(lane), torch.cuda.use_mem_pool(self._shared.pool, lane.device):
-                self._run(places_results=bool(self._call.results))
+                self._run(tensors, is_captured=True)
         finally:
             capturing.wait_stream(lane)
 
-    def _tensors_for(self, value: object) -> object:
-        if isinstance(value, Use):
-            memory = value.view.memory
-            if memory.is_remote:
-                return value.view.within(self._remote[memory])
-            return self._made[value.view][1]
-        return [self._tensors_for(item) for item in value] if isinstance(value, list) else value
+    def _given(self, value: object, tensors: _Tensors, is_captured: bool) -> object:
+        if isinstance(value, list):
+            return [self._given(item, tensors, is_captured) for item in value]
+        if not isinstance(value, Use):
+            return value
+        view, remote = value.view, self._remote
+        if not view.memory.is_remote:
+            return tensors[view]
+        return (
+            remote.seeds[view.memory] if is_captured else view.within(remote.tensors[view.memory])
+        )
 
-    def _run(self, places_results: bool) -> None:
+    def _run(self, tensors: _Tensors, is_captured: bool) -> None:
         call = self._call
-        arguments = {name: self._tensors_for(value) for name, value in call.arguments.items()}
-        places = {i: self._made[v][1] for i, v in call.results.items() if not v.memory.is_remote}
-        if places_results:
+        arguments = {
+            name: self._given(value, tensors, is_captured) for name, value in call.arguments.items()
+        }
+        places = {i: tensors[v] for i, v in call.results.items() if not v.memory.is_remote}
+        if is_captured and places:
             with dispatching_to(_Placement(list(places.values()))):
                 result = call.operator(**arguments)
         else:
@@ -144,7 +171,9 @@ class LibraryThunk:
         if not call.results:
             return
         made = [result] if isinstance(result, torch.Tensor) else tree_leaves(result)
-        self._remote.update((v.memory, made[i]) for i, v in call.results.items() if i not in places)
+        self._remote.tensors.update(
+            (view.memory, made[i]) for i, view in call.results.items() if i not in places
+        )
         # A result that missed its own place may lie in another's.
         taken = {place.data_ptr() for place in places.values()}
         missed = [

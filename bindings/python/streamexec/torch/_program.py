@@ -63,8 +63,9 @@ class View:
     def at(self, address: int, device: torch.device) -> torch.Tensor:
         """Gives the tensor with its first element at `address`. It doesn't own its memory."""
         storage = torch._C._construct_storage_from_data_pointer(address, device, self.nbytes)
-        empty = torch.empty(0, dtype=self.dtype, device=device)
-        return empty.set_(storage, 0, self.shape, self.stride)
+        with torch.inference_mode(False):
+            empty = torch.empty(0, dtype=self.dtype, device=device)
+            return empty.set_(storage, 0, self.shape, self.stride)
 
 
 class Use(NamedTuple):
@@ -130,6 +131,18 @@ class Call:
     @property
     def uses(self) -> list[Use]:
         return self.operands + [Use(view, True) for view in self.results.values()]
+
+    @property
+    def seeds(self) -> list[Use]:
+        """The inputs on the CPU with which attention's backward pass repeats its dropout."""
+        given = [self.arguments.get(name) for name in ("philox_seed", "philox_offset")]
+        return [
+            use
+            for use in given
+            if isinstance(use, Use)
+            and use.view.memory.is_remote
+            and use.view.memory.position is not None
+        ]
 
 
 @dataclass

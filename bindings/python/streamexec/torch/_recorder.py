@@ -179,7 +179,7 @@ class _Recorder(TorchDispatchMode):
             self._device.type == "cpu"
             or drew
             or given.get("generator") is not None
-            or any(use.view.memory.is_remote for use in call.uses)
+            or any(use.view.memory.is_remote and use not in call.seeds for use in call.uses)
         )
         self._add(call)
 

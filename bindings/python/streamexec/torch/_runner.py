@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 import streamexec as se
-from streamexec.torch._library import CaptureError, LibraryThunk, assign_lanes
+from streamexec.torch._library import CaptureError, LibraryThunk, Remote, assign_lanes
 from streamexec.torch._outputs import Outputs
 from streamexec.torch._program import (
     ALIGNMENT,
@@ -51,22 +51,20 @@ class Runner:
         self._launcher: se.Launcher | None = None
         self._thunks: list[LibraryThunk] = []
         self._staged: set[Memory] = set()
-        self._remote: dict[Memory, torch.Tensor] = {}
-        self._remote_inputs = [m for m in program.inputs if m is not None and m.is_remote]
+        self._remote = Remote(program)
 
     def __call__(self, arguments: list[Any]) -> list[Any]:
         """If it raises NotRecordableError or DeclinedError, nothing has run."""
         values = self._outputs.values(arguments)
         with self._shared.lock:
-            for memory in self._remote_inputs:
-                self._remote[memory] = values[memory.position]  # type: ignore[index]
+            self._remote.start_run(values)
             captures = COUNTS.captures
             self._run(values)
             if captures != COUNTS.captures:
                 self._stage_what_moves()
             COUNTS.runs += 1
             arguments.clear()
-            return self._outputs.of(values, self._remote)
+            return self._outputs.of(values, self._remote.tensors)
 
     def release(self) -> None:
         self._launcher = None
