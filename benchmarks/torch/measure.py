@@ -21,19 +21,20 @@ Figures = dict[str, Any]
 Step = Callable[[], object]
 
 
-def wait_for_all(message: str = "") -> None:
-    """Each process calls it three times: when it has compiled, checked and been timed."""
+def wait_for_all() -> None:
     torch.cuda.synchronize()
-    print(message, flush=True)
+    print(flush=True)
     sys.stdin.readline()
 
 
 @contextlib.contextmanager
 def alone(folder: Path) -> Iterator[None]:
+    """Has the GPU to itself. Every row does so twice: to tune, and to be timed."""
     wait_for_all()
     with (folder.parent / "turn").open("w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
         yield
+    wait_for_all()
 
 
 def seconds(step: Step, times: int = 1) -> float:
@@ -77,12 +78,15 @@ def first_call(name: str, folder: Path) -> float:
     """Inductor's own compile, with empty caches."""
     use_cache(folder)
     model = MODELS[name]()
-    return seconds(lambda: torch.compile(model.step, fullgraph=True)(*model.inputs()))
+    inputs, plain = model.inputs(), torch.compile(model.step, fullgraph=True)
+    print(flush=True)  # Our compile starts now too.
+    return seconds(lambda: plain(*inputs))
 
 
 def inference(name: str, folder: Path) -> Figures:
-    command = [sys.executable, __file__, name, str(folder / "peer"), "first call"]
-    peer = subprocess.Popen(command, stdout=subprocess.PIPE)
+    command = [sys.executable, __file__, name, str(folder / "plain"), "first call"]
+    baseline = subprocess.Popen(command, stdout=subprocess.PIPE).stdout
+    assert baseline
     use_cache(folder)  # The ways below share it, and so Inductor's choice for each kernel.
     model = MODELS[name]()
     inputs, weights = model.inputs(), reserved()
@@ -94,9 +98,12 @@ def inference(name: str, folder: Path) -> Figures:
         torch.compiler.cudagraph_mark_step_begin()
         trees(*inputs)
 
-    figures: Figures = {"our calls": [seconds(lambda: ours(*inputs)) for _ in range(2)]}
-    figures["our peak"] = peak_of(lambda: ours(*inputs))
-    figures["first call"] = float(peer.communicate()[0])
+    baseline.readline()
+    figures: Figures = {"our calls": [seconds(lambda: ours(*inputs))]}
+    figures["first call"] = float(baseline.read())
+    with alone(folder):
+        figures["our calls"].append(seconds(lambda: ours(*inputs)))
+        figures["our peak"] = peak_of(lambda: ours(*inputs))
     clear_caches()  # Those in memory. With them, Inductor would choose again.
     plain(*inputs)
     clear_caches()
@@ -112,7 +119,6 @@ def inference(name: str, folder: Path) -> Figures:
         "reduce-overhead": trees_step,
         "graph": graph.replay,
     }
-    wait_for_all()
     differing = torch.zeros((), dtype=torch.int64, device="cuda")
     for _ in range(int(os.environ["STEPS"])):
         changed = model.inputs()
@@ -127,7 +133,7 @@ def training(dropout: float, folder: Path) -> Figures:
     use_cache(folder)
     words = torch.randint(1000, (8, 128), device="cuda")
 
-    def trainer(**how: str) -> tuple[Step, list[float]]:
+    def trainer(**how: str) -> Callable[[], torch.Tensor]:
         torch.manual_seed(0)
         network = small_transformer(dropout)
         optimizer = torch.optim.AdamW(network.parameters(), capturable=True)
@@ -145,16 +151,16 @@ def training(dropout: float, folder: Path) -> Figures:
             update()
             return loss.detach()
 
-        losses = [float(step()) for _ in range(20)]
-        return step, losses
+        return step
 
-    ours, our_losses = trainer(backend="streamexec")
-    plain, losses = trainer()
-    trees, _ = trainer(mode="reduce-overhead")
-    error = max(abs(a / b - 1) for a, b in zip(our_losses, losses, strict=True))
-    wait_for_all()
-    for _ in range(30):  # Tuning takes place during these.
-        seconds(ours, 5)
+    ours = trainer(backend="streamexec")
+    our_losses = [float(ours())]
+    with alone(folder):
+        our_losses += [float(ours()) for _ in range(99)]
+    plain = trainer()
+    error = max(abs(loss / float(plain()) - 1) for loss in our_losses[:20])
+    trees = trainer(mode="reduce-overhead")
+    seconds(trees, 5)
     with alone(folder):
         steps = {"ours": ours, "reduce-overhead": trees, "plain": plain}
         return {"loss error": error} | in_turns(steps, 15, 10)
@@ -181,8 +187,8 @@ with torch.no_grad():
     with subprocess.Popen(commands["pytorch"], cwd=Path(__file__).parent):  # Warms its caches.
         model = MODELS[name]()
         streamexec.torch.export(model.step, model.inputs(), folder / "plan")
-    run("ours")
-    wait_for_all()
+    with alone(folder):
+        run("ours")
     with alone(folder):
         return {"ours": seconds(lambda: run("ours")), "pytorch": seconds(lambda: run("pytorch"))}
 
@@ -190,6 +196,8 @@ with torch.no_grad():
 def main() -> None:
     row, folder = sys.argv[1], Path(sys.argv[2])
     torch.manual_seed(0)
+    # Inductor doesn't remember a block that it has rescaled, so the ways could get other kernels.
+    torch._inductor.config.dynamic_scale_rblock = False
     if sys.argv[3:] == ["first call"]:
         with torch.no_grad():
             print(first_call(row, folder))
@@ -202,7 +210,7 @@ def main() -> None:
         with torch.no_grad():
             figures = inference(row, folder)
     figures["fallbacks"] = streamexec.torch.statistics().fallbacks
-    wait_for_all(json.dumps(figures))
+    print(json.dumps(figures), flush=True)
 
 
 if __name__ == "__main__":

@@ -37,13 +37,12 @@ def measure(rows: list[str], steps: int, folder: Path) -> dict[str, Any]:
         )
         for row in rows
     }
-    for _ in range(3):
-        lines = {row: child.stdout.readline() for row, child in children.items() if child.stdout}
-        for row, child in children.items():
-            if lines[row] and child.stdin:
+    for _ in range(4):  # Each waits for the others before and after each of its two turns.
+        waiting = [child for child in children.values() if child.stdout and child.stdout.readline()]
+        for child in waiting:
+            if child.stdin:
                 child.stdin.write(b"\n")
-    for child in children.values():
-        child.wait()
+    lines = {row: child.communicate()[0] for row, child in children.items()}
     return {row: json.loads(line) for row, line in lines.items() if line}
 
 
