@@ -14,6 +14,7 @@ import streamexec.torch
 import torch
 from streamexec.torch import _graph, _streams
 from torch import nn
+from torch.utils.checkpoint import checkpoint
 
 
 def layer(x, w):
@@ -213,6 +214,30 @@ def test_what_cannot_be_recorded_is_left_to_inductor(device, counts, caplog, fun
     ((given, calls),) = counts.fallbacks.items()
     assert (reason in given, calls, counts.runs) == (True, 3, 0)
     assert caplog.text.count(reason) == 1
+
+
+def test_checkpointed_random_numbers_are_left_to_inductor(device, both, same, counts):
+    def noisy(x):
+        return checkpoint(lambda y: torch.dropout(y.sin(), 0.5, True).cos(), x, use_reentrant=False)
+
+    def gradients(compiled):
+        torch.manual_seed(1)
+        given = [torch.randn(8, device=device, requires_grad=True) for _ in range(3)]
+        return [torch.autograd.grad(compiled(x).sum(), x) for x in given]
+
+    same(*map(gradients, both(noisy, options={"fallback_random": True})))
+    assert counts.fallbacks and not counts.runs
+
+
+def test_cpu_kernels_have_the_callers_number_of_threads(both, same, counts, monkeypatch, request):
+    usual = torch.get_num_threads()
+    request.addfinalizer(lambda: torch.set_num_threads(usual))
+    torch.set_num_threads(usual + 3)
+    monkeypatch.setattr(os, "cpu_count", lambda: usual + 3)  # Then Inductor leaves it to OpenMP.
+    ours, theirs = both(lambda x: x.sum())
+    for x in torch.randn(10, 1_000_000):
+        same(ours(x), theirs(x))
+    assert counts.runs == 9
 
 
 def test_an_index_out_of_range_is_an_error_of_that_call_alone(device, counts):

@@ -19,6 +19,7 @@ from streamexec.torch._streams import release_scratch
 _SETTINGS = {
     "allow_buffer_reuse": False,  # Reuse makes independent kernels look dependent.
     "memory_planning": False,
+    "cpp.dynamic_threads": False,
     "cpp_wrapper": False,
     "graph_partition": False,
     "triton.cudagraphs": False,
@@ -82,6 +83,9 @@ def backend(
     """What torch.compile calls for backend="streamexec". `mode` and `options` are Inductor's."""
     settings = {**(list_mode_options(mode) if mode else {}), **(options or {}), **_SETTINGS}
     settings[_MARKS] = settings.get(_MARKS, getattr(config, _MARKS)) | _MARK
+    # A C++ kernel may run on a thread that has another OpenMP setting than the caller's.
+    if settings.get("cpp.threads", config.cpp.threads) < 1:
+        settings["cpp.threads"] = torch.get_num_threads()
     return compile_fx(graph, inputs, config_patches=settings)
 
 

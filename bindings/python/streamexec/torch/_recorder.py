@@ -40,6 +40,8 @@ _REFUSED_TAGS = {
 
 
 class _Recorder(TorchDispatchMode):
+    supports_higher_order_operators = True
+
     def __init__(self, device: torch.device) -> None:
         super().__init__()
         self.refusal: NotRecordableError | None = None
@@ -128,6 +130,8 @@ class _Recorder(TorchDispatchMode):
     ) -> object:
         position = self._random_position()
         result = operator(*arguments, **(named or {}))
+        if isinstance(operator, torch._ops.HigherOrderOperator):
+            self.refusal = self.refusal or NotRecordableError(f"it calls {operator.name()}")
         if self.refusal is None:
             names = (argument.name for argument in operator._schema.arguments)
             given = dict(zip(names, arguments, strict=False)) | (named or {})
