@@ -163,7 +163,7 @@ def training(dropout: float, folder: Path) -> Figures:
     seconds(trees, 5)
     with alone(folder):
         steps = {"ours": ours, "reduce-overhead": trees, "plain": plain}
-        return {"loss error": error} | in_turns(steps, 15, 10)
+        return {"loss error": error} | in_turns(steps, 60, 10)
 
 
 def start_up(name: str, folder: Path) -> Figures:
