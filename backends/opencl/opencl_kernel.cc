@@ -61,6 +61,7 @@ class OpenClKernel::Launch {
     bool written;
   };
 
+  bool takes_offsets() const { return entry_ == kernel_.with_offsets_.get(); }
   absl::Status Set(size_t size, const void* value) {
     return driver_.Call(&OpenClApi::SetKernelArg, entry_, next_++, size, value);
   }
@@ -167,15 +168,14 @@ absl::Status OpenClKernel::Launch::SetPointer(size_t index, bool is_constant) {
   // The limit is on the whole buffer, and with some drivers on all together.
   if (is_constant && place.region->size > limit / kernel_.constant_count_)
     return SetCopy(place, size, /*written=*/false);
-  if (kernel_.with_offsets_ || size == place.region->size)
+  if (takes_offsets() || size == place.region->size)
     return SetBuffer(place.region->buffer.get(), place.offset);
   return SetSubBuffer(place, size);
 }
 
 absl::Status OpenClKernel::Launch::SetBuffer(cl_mem buffer, cl_ulong offset) {
   SE_RETURN_IF_ERROR(Set(sizeof(cl_mem), &buffer));
-  return kernel_.with_offsets_ ? Set(sizeof(offset), &offset)
-                               : absl::OkStatus();
+  return takes_offsets() ? Set(sizeof(offset), &offset) : absl::OkStatus();
 }
 
 // It ends with the slice: writing to a sub-buffer is undefined while its
@@ -187,7 +187,7 @@ absl::Status OpenClKernel::Launch::SetSubBuffer(const Place& place,
     return absl::UnimplementedError(absl::StrCat(
         "this kernel takes a buffer only at a multiple of ", alignment,
         " bytes, and the slice starts at ", place.offset,
-        "; any offset works with SVM, or with source on a "
+        "; any offset works with SVM, and for most kernels from source on a "
         "device without it"));
   }
   const cl_buffer_region range = {place.offset, size};
@@ -247,6 +247,15 @@ absl::Status OpenClKernel::ReadMetadata() {
   const Driver& driver = device_->driver();
   const cl_device_id id = device_->info().id;
   constexpr auto kInfo = &OpenClApi::GetKernelWorkGroupInfo;
+  SE_ASSIGN_OR_RETURN(
+      metadata_.static_shared_bytes,
+      driver.Get<cl_ulong>(kInfo, direct_.get(), id, CL_KERNEL_LOCAL_MEM_SIZE));
+  if (with_offsets_ && metadata_.static_shared_bytes != 0) {
+    SE_ASSIGN_OR_RETURN(const cl_ulong room,
+                        driver.Get<cl_ulong>(kInfo, with_offsets_.get(), id,
+                                             CL_KERNEL_LOCAL_MEM_SIZE));
+    offsets_share_locals_ = room == 0;
+  }
   SE_ASSIGN_OR_RETURN(assured_threads_,
                       driver.Get<size_t>(kInfo, launched_entry(), id,
                                          CL_KERNEL_WORK_GROUP_SIZE));
@@ -255,9 +264,6 @@ absl::Status OpenClKernel::ReadMetadata() {
       device_->info().is_nvidia
           ? device_->info().description.max_threads_per_block
           : assured_threads_;
-  SE_ASSIGN_OR_RETURN(
-      metadata_.static_shared_bytes,
-      driver.Get<cl_ulong>(kInfo, direct_.get(), id, CL_KERNEL_LOCAL_MEM_SIZE));
   SE_ASSIGN_OR_RETURN(metadata_.required_threads,
                       RequiredThreads(device_->info(), direct_.get()));
 
@@ -345,10 +351,17 @@ absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
         fresh, device_->driver().Create(&OpenClApi::CreateKernel, program_,
                                         layout_.name.c_str()));
   }
-  Launch launch(*this, fresh ? fresh.get() : launched_entry(), queue, args);
   const absl::MutexLock lock(&arguments_mutex_);
-  return launch.Enqueue(layout_.parameters ? *layout_.parameters : guessed,
-                        dims);
+  const auto launch = [&](cl_kernel entry) {
+    return Launch(*this, entry, queue, args)
+        .Enqueue(layout_.parameters ? *layout_.parameters : guessed, dims);
+  };
+  if (offsets_share_locals_) [[unlikely]] {
+    absl::Status status = launch(direct_.get());
+    if (!absl::IsUnimplemented(status) || dims.blocks.count() > 1)
+      return status;
+  }
+  return launch(fresh ? fresh.get() : launched_entry());
 }
 
 }  // namespace stream_executor::inline v1::opencl

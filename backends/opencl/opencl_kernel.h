@@ -69,6 +69,10 @@ class OpenClKernel final : public internal::KernelInterface {
   absl::Mutex arguments_mutex_;
   Owned<cl_kernel> direct_;
   Owned<cl_kernel> with_offsets_;  // Null unless the layout takes offsets.
+  // PoCL gives `with_offsets_` no room for the __local variables of the kernel
+  // that it calls, so all blocks share one copy. Then it serves only a single
+  // block whose slices `direct_` can't take.
+  bool offsets_share_locals_ = false;
 };
 
 }  // namespace stream_executor::inline v1::opencl

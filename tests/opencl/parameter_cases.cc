@@ -1,5 +1,6 @@
 // Parameters and source files as real OpenCL projects have them.
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 
@@ -34,6 +35,21 @@ TEST_F(Parameters, EachLocalOneMayHaveItsOwnSize) {
   EXPECT_THAT(stream_->Launch({}, *kernel, big, out, last),
               IsError(absl::StatusCode::kInvalidArgument,
                       "__local parameters are 0 and 2"));
+}
+
+TEST_F(Parameters, BlocksThatRunAtOnceHaveTheirOwnLocalVariables) {
+  const auto kernel = Load(Text(R"(kernel void k(global int* out) {
+    local volatile int mine;
+    mine = get_group_id(0);
+    for (int i = 0; i < 1000; ++i) out[get_group_id(0)] |= mine != get_group_id(0);
+  })"),
+                           "k");
+  // A simulator has one core, and is slow.
+  const int blocks =
+      executor_->GetDeviceDescription().core_count > 1 ? 1 << 16 : 4;
+  const DeviceMemory<int> out = Upload(std::vector<int>(blocks));
+  ASSERT_OK(stream_->Launch({.blocks = BlockDim(blocks)}, *kernel, out));
+  EXPECT_EQ(std::ranges::count(Read(out), 0), blocks);
 }
 
 TEST_F(Parameters, AnImageOrASamplerIsRefusedByName) {
