@@ -1,8 +1,8 @@
 // Reads captured work that is a straight line of ordinary kernels, as most
 // calls of a library are. Its kernels can then be nodes of our own graph.
 //
-// Copies and fills in the line become kernels too. As a node of its own kind,
-// each would hold up the kernels around it for about 5 microseconds.
+// Copies and fills in the line become kernels too. Nodes of other kinds are
+// slow to start: a fill holds up the kernels around it for 5 microseconds.
 
 #ifndef STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_KERNEL_LINE_H_
 #define STREAM_EXECUTOR_BACKENDS_CUDA_CUDA_KERNEL_LINE_H_

@@ -46,5 +46,6 @@ def test_a_borrowed_tensor_is_kept_while_nothing_can_tell_that_its_work_is_done(
         with always_failing(function):
             del owner, view
             assert alive() is not None
+        stream.synchronize()  # It ends by recording the event that failed before.
         stream.synchronize()
         assert alive() is None
