@@ -69,6 +69,7 @@ class OpenClKernel::Launch {
   absl::Status SetBuffer(cl_mem buffer, cl_ulong offset = 0);
   absl::Status SetSubBuffer(const Place& place, uint64_t size);
   absl::Status SetGlobal(const Place& global, uint64_t size, bool written);
+  absl::Status SetCopyOfSlice(const Place& slice, uint64_t size, bool written);
   absl::Status SetCopy(const Place& original, uint64_t size, bool written);
 
   OpenClKernel& kernel_;
@@ -160,11 +161,12 @@ absl::Status OpenClKernel::Launch::SetPointer(size_t index, bool is_constant) {
   const uint64_t size =
       std::min(place.region->size - place.offset, given == 0 ? limit : given);
   if (size == 0) return SetBuffer(nullptr);  // There is no empty buffer.
-  if (place.is(Region::kGlobal)) {
-    return SetGlobal(
-        place, size,
-        !is_constant && args_.type(index).kind != KernelArgType::kReadMemory);
-  }
+  const bool written =
+      !is_constant && args_.type(index).kind != KernelArgType::kReadMemory;
+  if (place.is(Region::kGlobal)) return SetGlobal(place, size, written);
+  // Not a sub-buffer: PoCL 7.1 sometimes aborts or hangs when one is released.
+  if (kernel_.offsets_share_locals_ && !takes_offsets())
+    return SetCopyOfSlice(place, given, written);
   // The limit is on the whole buffer, and with some drivers on all together.
   if (is_constant && place.region->size > limit / kernel_.constant_count_)
     return SetCopy(place, size, /*written=*/false);
@@ -187,7 +189,7 @@ absl::Status OpenClKernel::Launch::SetSubBuffer(const Place& place,
     return absl::UnimplementedError(absl::StrCat(
         "this kernel takes a buffer only at a multiple of ", alignment,
         " bytes, and the slice starts at ", place.offset,
-        "; any offset works with SVM, and for most kernels from source on a "
+        "; any offset works with SVM, or with source on a "
         "device without it"));
   }
   const cl_buffer_region range = {place.offset, size};
@@ -213,6 +215,23 @@ absl::Status OpenClKernel::Launch::SetGlobal(const Place& global, uint64_t size,
         "can't be passed twice, or to a kernel of its own module");
   }
   return SetCopy(global, size, written);
+}
+
+absl::Status OpenClKernel::Launch::SetCopyOfSlice(const Place& slice,
+                                                  uint64_t size, bool written) {
+  const auto conflicts = [&](const Copy& other) {
+    return other.original.region == slice.region &&
+           (written || other.written) &&
+           other.original.offset < slice.offset + size &&
+           slice.offset < other.original.offset + other.size;
+  };
+  if (size == 0 || size > slice.region->size - slice.offset ||
+      std::ranges::any_of(copies_, conflicts)) {
+    return absl::UnimplementedError(
+        "without SVM, this device gives copies to a kernel with __local "
+        "variables, so its slices must have sizes and must not overlap");
+  }
+  return SetCopy(slice, size, written);
 }
 
 absl::Status OpenClKernel::Launch::SetCopy(const Place& original, uint64_t size,
@@ -351,17 +370,12 @@ absl::Status OpenClKernel::Enqueue(cl_command_queue queue,
         fresh, device_->driver().Create(&OpenClApi::CreateKernel, program_,
                                         layout_.name.c_str()));
   }
+  cl_kernel entry = fresh ? fresh.get() : launched_entry();
+  if (offsets_share_locals_ && dims.blocks.count() > 1) entry = direct_.get();
+  Launch launch(*this, entry, queue, args);
   const absl::MutexLock lock(&arguments_mutex_);
-  const auto launch = [&](cl_kernel entry) {
-    return Launch(*this, entry, queue, args)
-        .Enqueue(layout_.parameters ? *layout_.parameters : guessed, dims);
-  };
-  if (offsets_share_locals_) [[unlikely]] {
-    absl::Status status = launch(direct_.get());
-    if (!absl::IsUnimplemented(status) || dims.blocks.count() > 1)
-      return status;
-  }
-  return launch(fresh ? fresh.get() : launched_entry());
+  return launch.Enqueue(layout_.parameters ? *layout_.parameters : guessed,
+                        dims);
 }
 
 }  // namespace stream_executor::inline v1::opencl

@@ -70,8 +70,8 @@ class OpenClKernel final : public internal::KernelInterface {
   Owned<cl_kernel> direct_;
   Owned<cl_kernel> with_offsets_;  // Null unless the layout takes offsets.
   // PoCL gives `with_offsets_` no room for the __local variables of the kernel
-  // that it calls, so all blocks share one copy. Then it serves only a single
-  // block whose slices `direct_` can't take.
+  // that it calls, so all blocks share one copy. A launch of several blocks
+  // then goes to `direct_`, with copies of its slices.
   bool offsets_share_locals_ = false;
 };
 

@@ -52,6 +52,23 @@ TEST_F(Parameters, BlocksThatRunAtOnceHaveTheirOwnLocalVariables) {
   EXPECT_EQ(std::ranges::count(Read(out), 0), blocks);
 }
 
+TEST_F(Parameters, OverlappingSlicesBesideLocalVariablesAreRightOrRefused) {
+  const auto kernel = Load(Text(R"(kernel void k(global int* a, global int* b) {
+    local volatile int one;
+    one = 1;
+    a[get_group_id(0)] += one;
+    b[get_group_id(0)] += one;
+  })"),
+                           "k");
+  const DeviceMemory<int> x = Upload({0, 0});
+  const absl::Status status =
+      stream_->Launch({.blocks = BlockDim(2)}, *kernel, x, x);
+  if (!status.ok()) {
+    EXPECT_THAT(status, IsError(absl::StatusCode::kUnimplemented, "overlap"));
+  }
+  EXPECT_EQ(Read(x), std::vector<int>(2, status.ok() ? 2 : 0));
+}
+
 TEST_F(Parameters, AnImageOrASamplerIsRefusedByName) {
   const DeviceMemory<int> x = Upload({0});
   for (const std::string type : {"image2d_t", "sampler_t"}) {
